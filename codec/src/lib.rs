@@ -1,0 +1,11 @@
+//! Compressed bands of rows that join into one PNG without decoding.
+//!
+//! A file is [`file_start`], the `data` of each [`Band`] from top to bottom, and [`file_end`]
+//! with the bands' checksums folded by [`join_adler`].
+
+mod band;
+mod chunk;
+mod file;
+
+pub use band::Band;
+pub use file::{EMPTY_ADLER, MANIFEST_KEYWORD, file_end, file_start, join_adler};

@@ -1,0 +1,65 @@
+//! A whole picture on this machine: the farm's tiles, tracers and codec, with channels between them.
+
+use std::{
+    io::Write,
+    sync::{atomic::AtomicBool, mpsc},
+    thread,
+};
+
+use quatfarm_codec::{EMPTY_ADLER, file_end, file_start, join_adler};
+use quatfarm_scene::Frame;
+
+use crate::{Engine, EngineError, Timings};
+
+/// What a whole picture took.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Summary {
+    /// Whether some ray hit the solid.
+    pub hit: bool,
+    pub rays: u64,
+    pub timings: Timings,
+}
+
+impl Engine {
+    /// Streams the PNG of `frame` to `out`, holding one tile per lane at most.
+    /// `progress` hears the number of rows written so far.
+    pub fn render_to(
+        &self,
+        name: &str,
+        frame: &Frame,
+        tile_rows: u32,
+        out: &mut impl Write,
+        cancel: &AtomicBool,
+        progress: impl Fn(u32),
+    ) -> Result<Summary, EngineError> {
+        let tiles = || frame.rows().tiles(tile_rows.max(1));
+        let lanes = tiles().take(self.lanes()).count();
+        out.write_all(&file_start(name, frame))?;
+        thread::scope(|scope| {
+            // Tiles are dealt to the lanes in turn, so reading the lanes in turn gives them in order.
+            let results: Vec<_> = (0..lanes)
+                .map(|lane| {
+                    let (sender, receiver) = mpsc::sync_channel(0);
+                    scope.spawn(move || {
+                        let mut own = tiles().skip(lane).step_by(lanes);
+                        own.try_for_each(|rows| sender.send(self.render(frame, rows, cancel)).ok())
+                    });
+                    receiver
+                })
+                .collect();
+            let mut summary = Summary::default();
+            let mut adler = EMPTY_ADLER;
+            for (rows, lane) in tiles().zip(results.iter().cycle()) {
+                let tile = lane.recv().expect("a lane ends early only by a panic")?;
+                out.write_all(&tile.band.data)?;
+                adler = join_adler(frame, adler, tile.band.adler, rows);
+                summary.hit |= tile.hit;
+                summary.rays += tile.rays;
+                summary.timings += tile.timings;
+                progress(rows.end);
+            }
+            out.write_all(&file_end(adler))?;
+            Ok(summary)
+        })
+    }
+}

@@ -1,0 +1,21 @@
+//! Scene and rows to pixels, three ways: a plain reference, SIMD on the CPU, and a GPU shader.
+
+mod patch;
+pub mod reference;
+mod rules;
+
+use std::time::Duration;
+
+/// What tracing some rows found, besides their pixels.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Traced {
+    /// Whether some ray hit the solid.
+    pub hit: bool,
+    /// Time spent tracing, summed over threads.
+    pub time: Duration,
+}
+
+/// The caller's flag was set before the last pixel was traced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("cancelled")]
+pub struct Cancelled;
