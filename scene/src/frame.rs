@@ -1,0 +1,159 @@
+//! A scene that has passed every rule, and the geometry that follows from it.
+
+use std::{
+    ops::Deref,
+    sync::{Arc, LazyLock},
+};
+
+use glam::{DVec3, DVec4};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{API_VERSION, Fractal, KIND, Precision, Refusal, Rows, Scene, hash, precision, schema};
+
+pub(crate) static SCENE_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Scene>);
+
+/// Below this sine of the angle between `up` and the view, rounding would decide the camera's roll.
+const LEAST_UP_SINE: f64 = 1e-9;
+
+/// A checked scene. Cheap to clone; deserialising one checks it again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Scene")]
+pub struct Frame(Arc<Scene>);
+
+/// The camera's basis. The ray through the image point (i, j) runs along
+/// `forward + right * pixel * (i - width / 2) + up * pixel * (height / 2 - j)`.
+#[derive(Clone, Copy, Debug)]
+pub struct View {
+    pub origin: DVec3,
+    pub forward: DVec3,
+    pub right: DVec3,
+    pub up: DVec3,
+    /// A pixel's width at distance 1.
+    pub pixel: f64,
+}
+
+impl Frame {
+    pub fn new(scene: Scene) -> Result<Self, Refusal> {
+        schema::check(&json!(scene), &SCENE_SCHEMA)?;
+        let frame = Self(Arc::new(scene));
+        frame.check_geometry()?;
+        precision::check(&frame)?;
+        Ok(frame)
+    }
+
+    fn check_geometry(&self) -> Result<(), Refusal> {
+        // The sum is written as the CRD's rule writes it, so that both round alike.
+        let c_squared: f64 = self.fractal.c.iter().map(|part| part * part).sum();
+        if c_squared > 4.0 {
+            let message = format!("its length must be at most 2, not {}", c_squared.sqrt());
+            return Err(Refusal::of("spec.fractal.c", message));
+        }
+        let position = DVec3::from(self.camera.position);
+        let Some(forward) = (DVec3::from(self.camera.look_at) - position).try_normalize() else {
+            return Err(Refusal::of(
+                "spec.camera.lookAt",
+                "must differ from position: the camera stands on its target",
+            ));
+        };
+        let up = DVec3::from(self.camera.up).normalize_or_zero();
+        if forward.cross(up).length() < LEAST_UP_SINE {
+            return Err(Refusal::of(
+                "spec.camera.up",
+                "must not be zero or run along the view from position to lookAt",
+            ));
+        }
+        if self.fractal.contains(position) {
+            return Err(Refusal::of(
+                "spec.camera.position",
+                "is inside the solid; any point more than 2 from the origin is outside",
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn view(&self) -> View {
+        let origin = DVec3::from(self.camera.position);
+        let forward = (DVec3::from(self.camera.look_at) - origin).normalize();
+        let right = forward
+            .cross(DVec3::from(self.camera.up).normalize())
+            .normalize();
+        View {
+            origin,
+            forward,
+            right,
+            up: right.cross(forward),
+            pixel: 2.0 * (self.camera.fov.to_radians() / 2.0).tan() / f64::from(self.image.height),
+        }
+    }
+
+    pub fn precision(&self) -> Precision {
+        precision::needed(self)
+    }
+
+    pub fn rows(&self) -> Rows {
+        Rows::new(0, self.image.height)
+    }
+
+    /// Sixteen hex digits that name the picture.
+    pub fn hash(&self) -> String {
+        hash::of_scene(self)
+    }
+
+    /// A manifest in JSON that renders this picture again. It holds the name and the scene, no more.
+    pub fn manifest(&self, name: &str) -> String {
+        json!({"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": name}, "spec": self})
+            .to_string()
+    }
+
+    /// The warning for a picture in which no ray hit anything.
+    pub fn why_empty(&self) -> String {
+        let view = self.view();
+        let (width, height) = (f64::from(self.image.width), f64::from(self.image.height));
+        let half_diagonal = (view.pixel * width.hypot(height) / 2.0).atan();
+        let distance = view.origin.length();
+        let half_bound = (2.0 / distance).asin();
+        let cause = if self.fractal.slice.abs() >= 2.0 {
+            "the set has no points where fractal.slice is past -2 or 2"
+        } else if distance > 2.0
+            && view.forward.angle_between(-view.origin) > half_diagonal + half_bound
+        {
+            "the camera looks away from the set, which lies around [0, 0, 0]; change camera.lookAt"
+        } else if 2.0 < distance * view.pixel {
+            "the set is about a pixel wide from here; lower camera.fov or move the camera closer"
+        } else {
+            "the set may be dust or absent in this view; try fewer fractal.iterations, a fractal.slice nearer 0, a shorter fractal.c or a wider camera.fov"
+        };
+        format!("no ray hit anything, so the picture is all background: {cause}")
+    }
+}
+
+impl Deref for Frame {
+    type Target = Scene;
+
+    fn deref(&self) -> &Scene {
+        &self.0
+    }
+}
+
+impl TryFrom<Scene> for Frame {
+    type Error = Refusal;
+
+    fn try_from(scene: Scene) -> Result<Self, Refusal> {
+        Self::new(scene)
+    }
+}
+
+impl Fractal {
+    /// Whether the point belongs to the solid: its orbit stays within 2 of the origin.
+    pub fn contains(&self, point: DVec3) -> bool {
+        let c = DVec4::from(self.c);
+        let square_plus_c = |z: &DVec4| {
+            let real = 2.0 * z.x * z.x - z.length_squared();
+            Some((2.0 * z.x * *z).with_x(real) + c)
+        };
+        std::iter::successors(Some(point.extend(self.slice)), square_plus_c)
+            .take(self.iterations as usize + 1)
+            .all(|z| z.length_squared() <= 4.0)
+    }
+}

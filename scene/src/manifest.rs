@@ -1,0 +1,182 @@
+//! Reads what `kubectl apply` reads: YAML or JSON, several documents, lists, UTF-8 or UTF-16.
+
+use serde_json::Value;
+
+use crate::{Refusal, Render, schema::excerpt};
+
+pub const API_VERSION: &str = "quatfarm.dev/v1alpha1";
+pub const KIND: &str = "JuliaRender";
+pub const MAX_MANIFEST_BYTES: usize = 1 << 20;
+
+const TOP_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
+const METADATA_FIELDS: [&str; 15] = [
+    "annotations",
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "finalizers",
+    "generateName",
+    "generation",
+    "labels",
+    "managedFields",
+    "name",
+    "namespace",
+    "ownerReferences",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+];
+
+/// One `JuliaRender` of a file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Manifest {
+    pub name: String,
+    pub namespace: Option<String>,
+    pub render: Render,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ManifestError {
+    #[error("a manifest may be at most 1 MiB")]
+    TooLarge,
+    #[error("{0}")]
+    Syntax(String),
+    #[error("{resource}: {refusal}")]
+    Refused { resource: String, refusal: Refusal },
+    #[error("it holds no resource of kind {KIND}")]
+    NoRender,
+}
+
+/// Every `JuliaRender` in the file, checked. Resources of other API groups are passed over.
+pub fn read_manifests(bytes: &[u8]) -> Result<Vec<Manifest>, ManifestError> {
+    if bytes.len() > MAX_MANIFEST_BYTES {
+        return Err(ManifestError::TooLarge);
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let mut manifests = Vec::new();
+    for (index, resource) in documents(&text)?
+        .into_iter()
+        .flat_map(list_items)
+        .enumerate()
+    {
+        let label = match resource["metadata"]["name"].as_str() {
+            Some(name) => excerpt(name),
+            None => format!("document {}", index + 1),
+        };
+        manifests.extend(
+            read_resource(resource).map_err(|refusal| ManifestError::Refused {
+                resource: label,
+                refusal,
+            })?,
+        );
+    }
+    if manifests.is_empty() {
+        return Err(ManifestError::NoRender);
+    }
+    Ok(manifests)
+}
+
+fn documents(text: &str) -> Result<Vec<Value>, ManifestError> {
+    // `jq` prints several resources as JSON values one after another, which is not YAML. One value
+    // is YAML, and that parser is the one that notices a repeated key.
+    let json = serde_json::Deserializer::from_str(text).into_iter();
+    if let Ok(values @ [_, _, ..]) = json.collect::<Result<Vec<Value>, _>>().as_deref() {
+        return Ok(values.to_vec());
+    }
+    let options = serde_saphyr::options! {
+        leading_zero_numbers_as_strings: true,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
+        // Room for any real 1 MiB of manifests, and none for an alias bomb.
+        budget: serde_saphyr::budget! {
+            max_documents: 20_000,
+            max_nodes: 400_000,
+            max_total_scalar_bytes: 4 * MAX_MANIFEST_BYTES,
+        },
+    };
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+        ManifestError::Syntax(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+    })
+}
+
+/// `kubectl get` wraps several resources in a list.
+fn list_items(mut document: Value) -> Vec<Value> {
+    let is_list = document["kind"]
+        .as_str()
+        .is_some_and(|kind| kind.ends_with("List"));
+    match document.get_mut("items") {
+        Some(Value::Array(items)) if is_list => std::mem::take(items),
+        _ => vec![document],
+    }
+}
+
+fn read_resource(mut resource: Value) -> Result<Option<Manifest>, Refusal> {
+    let api_version = text_at(&resource["apiVersion"], "apiVersion")?;
+    let kind = text_at(&resource["kind"], "kind")?;
+    if !api_version.starts_with("quatfarm") && !kind.eq_ignore_ascii_case(KIND) {
+        return Ok(None);
+    }
+    for (field, found, wanted) in [
+        ("apiVersion", api_version, API_VERSION),
+        ("kind", kind, KIND),
+    ] {
+        if found != wanted {
+            let message = format!("must be {wanted}, not {:?}", excerpt(found));
+            return Err(Refusal::of(field, message));
+        }
+    }
+    only_fields(&resource, "", &TOP_FIELDS)?;
+    let metadata = &resource["metadata"];
+    only_fields(metadata, "metadata.", &METADATA_FIELDS)?;
+    let name = text_at(&metadata["name"], "metadata.name")?.to_owned();
+    if !is_resource_name(&name) {
+        return Err(Refusal::of(
+            "metadata.name",
+            "must be at most 253 lower-case letters, digits, '-' and '.', and start and end with a letter or digit",
+        ));
+    }
+    let namespace = metadata["namespace"].as_str().map(str::to_owned);
+    let render = match resource["spec"].take() {
+        Value::Null => return Err(Refusal::of("spec", "is required")),
+        spec => Render::from_spec(spec)?,
+    };
+    Ok(Some(Manifest {
+        name,
+        namespace,
+        render,
+    }))
+}
+
+fn text_at<'a>(value: &'a Value, field: &str) -> Result<&'a str, Refusal> {
+    match value {
+        Value::String(text) => Ok(text),
+        Value::Null => Err(Refusal::of(field, "is required")),
+        _ => Err(Refusal::of(field, "must be text; put it in quotes")),
+    }
+}
+
+fn only_fields(value: &Value, prefix: &str, known: &[&str]) -> Result<(), Refusal> {
+    let mut names = value
+        .as_object()
+        .into_iter()
+        .flat_map(|fields| fields.keys());
+    match names.find(|name| !known.contains(&name.as_str())) {
+        Some(name) => Err(Refusal::of(
+            &format!("{prefix}{}", excerpt(name)),
+            "unknown field; check its spelling and indentation",
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Kubernetes' rule for names. It also makes the name safe as a file's name.
+fn is_resource_name(name: &str) -> bool {
+    let is_label = |label: &str| {
+        label
+            .bytes()
+            .all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+            && !label.is_empty()
+            && !label.starts_with('-')
+            && !label.ends_with('-')
+    };
+    name.len() <= 253 && name.split('.').all(is_label)
+}
