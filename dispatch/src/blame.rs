@@ -1,0 +1,51 @@
+//! Tells a bad tile from a bad worker: a tile is bad when it fails wherever it goes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use quatfarm_scene::Rows;
+
+use crate::WorkerProfile;
+
+const MACHINES_TO_CONVICT: usize = 3;
+/// On a farm too small for that, every worker must have failed, and this many times in all.
+const ATTEMPTS_TO_CONVICT: u32 = 5;
+const CAUSE_CHARS: usize = 300;
+
+#[derive(Default)]
+struct Record {
+    attempts: u32,
+    /// By name, so that one machine that crashes and restarts counts once.
+    machines: BTreeSet<String>,
+    processes: BTreeSet<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct Blame(BTreeMap<Rows, Record>);
+
+impl Blame {
+    /// Notes a failure, and returns the verdict if the tile is now held to be bad.
+    pub fn note<'a>(
+        &mut self,
+        rows: Rows,
+        cause: &str,
+        worker: &WorkerProfile,
+        mut able_workers: impl Iterator<Item = &'a str>,
+    ) -> Option<String> {
+        let record = self.0.entry(rows).or_default();
+        record.attempts += 1;
+        record.machines.insert(worker.name.clone());
+        record.processes.insert(worker.id.clone());
+        let bad = record.machines.len() >= MACHINES_TO_CONVICT
+            || record.attempts >= ATTEMPTS_TO_CONVICT
+                && able_workers.all(|id| record.processes.contains(id));
+        bad.then(|| {
+            let cause: String = cause.chars().take(CAUSE_CHARS).collect();
+            format!(
+                "the tile of {rows} failed {} times on {} worker(s), last on {}: {cause}",
+                record.attempts,
+                record.processes.len(),
+                worker.name,
+            )
+        })
+    }
+}

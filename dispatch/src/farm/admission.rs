@@ -1,0 +1,102 @@
+//! Which jobs are open.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    time::{Duration, Instant},
+};
+
+use super::{Decisions, Entry, Farm, Open};
+use crate::JobId;
+
+/// Open jobs beyond one for each worker, so that the next small render is ready when one ends.
+const SPARE_OPEN: usize = 24;
+const MOST_OPEN: usize = 256;
+/// After this many worker-seconds an open job yields its place to one that has had fewer.
+const TURN_SECONDS: f64 = 20.0;
+const REVIEW_EVERY: Duration = Duration::from_millis(500);
+
+/// Ranking every waiting job is the one step that grows with the backlog, so it runs only when due.
+#[derive(Default)]
+pub(super) struct Review {
+    last: Option<Instant>,
+}
+
+impl Review {
+    pub fn request(&mut self) {
+        self.last = None;
+    }
+}
+
+impl Farm {
+    pub(super) fn admit(&mut self, decisions: &mut Decisions, now: Instant) {
+        if self
+            .admission
+            .last
+            .is_some_and(|last| now - last < REVIEW_EVERY)
+        {
+            return;
+        }
+        self.admission.last = Some(now);
+        let chosen = self.choose();
+        let kept: BTreeSet<JobId> = chosen.iter().copied().collect();
+        let closed = self.open.extract_if(.., |job, _| !kept.contains(job));
+        decisions.close.extend(closed.map(|(job, _)| job));
+        for job in chosen {
+            if !self.open.contains_key(&job) {
+                let mut open = Open::default();
+                let held = self
+                    .workers
+                    .0
+                    .values()
+                    .flat_map(|worker| &worker.report.held);
+                for tile in held.filter(|tile| tile.job == job) {
+                    open.window.adopt(tile.rows, now);
+                }
+                self.open.insert(job, open);
+                decisions.open.push(job);
+            }
+        }
+    }
+
+    /// Jobs that some worker can trace, by priority, then one from each namespace in turn.
+    fn choose(&self) -> Vec<JobId> {
+        let seniority = |entry: &Entry| {
+            let turns_had = (entry.served / TURN_SECONDS) as u64;
+            (
+                turns_had,
+                !self.open.contains_key(&entry.id()),
+                entry.arrival,
+            )
+        };
+        let mut runnable: Vec<_> = self
+            .jobs
+            .values()
+            .filter(|entry| entry.can_run())
+            .map(|entry| {
+                let unserved = !self.workers.0.values().any(|worker| entry.suits(worker));
+                (
+                    (unserved, Reverse(entry.priority())),
+                    seniority(entry),
+                    entry,
+                )
+            })
+            .collect();
+        runnable.sort_by_key(|(class, seniority, _)| (*class, *seniority));
+        let mut places_given: BTreeMap<&String, u32> = BTreeMap::new();
+        let mut ranked: Vec<_> = runnable
+            .into_iter()
+            .map(|(class, seniority, entry)| {
+                let place = places_given.entry(entry.namespace()).or_default();
+                *place += 1;
+                // A capped namespace cannot use more places than it has workers, whatever its priority.
+                let cap = entry.submission.policy.namespace_workers;
+                let surplus = cap.is_some_and(|cap| *place > cap.saturating_add(1));
+                (surplus, class, *place, seniority, entry.id())
+            })
+            .collect();
+        ranked.sort();
+        ranked.truncate((self.workers.0.len() + SPARE_OPEN).min(MOST_OPEN));
+        ranked.into_iter().map(|(.., job)| job).collect()
+    }
+}

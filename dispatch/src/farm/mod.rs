@@ -1,0 +1,235 @@
+//! The dispatcher's picture of the farm. Everything in it can be learnt again from heartbeats.
+//!
+//! A job is *open* while it has a queue in NATS and a stitcher. Only so many are open at once;
+//! the rest wait here and cost nothing outside this process.
+
+mod admission;
+mod publishing;
+mod stitching;
+mod working;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Instant,
+};
+
+use quatfarm_scene::{RowSet, Rows};
+
+use crate::{
+    JobId, Outcome, Standing, StitcherOrder, StitcherReport, Submission, Wait, WorkerOrders,
+    WorkerReport,
+    blame::Blame,
+    roster::{Roster, Worker},
+    seats::Seats,
+    shares::Shares,
+    standing::Pace,
+    window::Window,
+};
+
+/// What to do now, in the order of the fields.
+#[derive(Debug, Default)]
+pub struct Decisions {
+    /// Delete these jobs' queues.
+    pub close: Vec<JobId>,
+    /// Make an empty queue for each.
+    pub open: Vec<JobId>,
+    pub stitcher_orders: Vec<(String, StitcherOrder)>,
+    pub publish: Vec<(JobId, Vec<Rows>)>,
+    /// How many of the tiles in `publish` were published before.
+    pub copies: usize,
+    pub worker_orders: Vec<(String, WorkerOrders)>,
+    /// Ask how many tiles wait in these queues, and tell [`Farm::hear_queue`].
+    pub probe: Vec<JobId>,
+}
+
+#[derive(Default)]
+pub struct Farm {
+    jobs: BTreeMap<JobId, Entry>,
+    open: BTreeMap<JobId, Open>,
+    namespaces: BTreeMap<String, Namespace>,
+    namespace_shares: Shares<String>,
+    workers: Roster<WorkerReport, WorkerOrders>,
+    stitchers: Roster<StitcherReport, Vec<JobId>>,
+    submissions: u64,
+    admission: admission::Review,
+}
+
+/// A job that is wanted.
+struct Entry {
+    submission: Submission,
+    arrival: u64,
+    /// Worker-seconds in all.
+    served: f64,
+    rows_done: Option<u32>,
+    blame: Blame,
+    outcome: Option<Outcome>,
+}
+
+#[derive(Default)]
+struct Open {
+    stitcher: Option<String>,
+    heard: Option<Heard>,
+    start_sent: Option<Instant>,
+    blocked: Option<String>,
+    window: Window,
+    probed: Option<Instant>,
+    seats: Seats,
+    pace: Pace,
+    last_worked: Option<Instant>,
+}
+
+/// The stitcher's last word on the rows.
+struct Heard {
+    at: Instant,
+    done: RowSet,
+    caught_up: bool,
+    largest_band_bytes: u64,
+}
+
+/// A namespace with open jobs.
+#[derive(Default)]
+struct Namespace {
+    seats: Seats,
+    shares: Shares<JobId>,
+}
+
+impl Entry {
+    fn id(&self) -> JobId {
+        self.submission.job.id
+    }
+
+    fn namespace(&self) -> &String {
+        &self.submission.job.namespace
+    }
+
+    fn priority(&self) -> i32 {
+        self.submission.policy.scheduling.priority
+    }
+
+    fn can_run(&self) -> bool {
+        self.outcome.is_none() && !self.submission.policy.suspended
+    }
+
+    fn suits(&self, worker: &Worker) -> bool {
+        self.submission.policy.allows(worker.report.profile.gpu)
+            && !worker.report.refused.contains(&self.id())
+    }
+}
+
+impl Farm {
+    /// Adds a job, or changes its policy. Among equals, earlier submissions go first.
+    pub fn submit(&mut self, submission: Submission) {
+        self.submissions += 1;
+        self.admission.request();
+        let id = submission.job.id;
+        match self.jobs.get_mut(&id) {
+            Some(entry) => entry.submission = submission,
+            None => {
+                let entry = Entry {
+                    submission,
+                    arrival: self.submissions,
+                    served: 0.0,
+                    rows_done: None,
+                    blame: Blame::default(),
+                    outcome: None,
+                };
+                self.jobs.insert(id, entry);
+            }
+        }
+    }
+
+    pub fn withdraw(&mut self, job: JobId) {
+        self.jobs.remove(&job);
+        self.admission.request();
+    }
+
+    /// The job's queue is gone or in doubt. It is made again and refilled.
+    pub fn queue_lost(&mut self, job: JobId) {
+        self.open.remove(&job);
+        self.admission.request();
+    }
+
+    pub fn decide(&mut self, now: Instant) -> Decisions {
+        let mut decisions = Decisions::default();
+        self.workers.forget_silent(now);
+        self.stitchers.forget_silent(now);
+        self.admit(&mut decisions, now);
+        self.direct_stitchers(&mut decisions, now);
+        self.refill_seats();
+        self.publish(&mut decisions, now);
+        self.direct_workers(&mut decisions);
+        decisions
+    }
+
+    pub fn submission(&self, job: JobId) -> Option<&Submission> {
+        self.jobs.get(&job).map(|entry| &entry.submission)
+    }
+
+    pub fn open_jobs(&self) -> BTreeSet<JobId> {
+        self.open.keys().copied().collect()
+    }
+
+    /// Whether the job's results and segments may still be needed.
+    pub fn is_unfinished(&self, job: JobId) -> bool {
+        self.jobs
+            .get(&job)
+            .is_some_and(|entry| entry.outcome.is_none())
+    }
+
+    pub fn workers(&self) -> impl Iterator<Item = &WorkerReport> {
+        self.workers.0.values().map(|worker| &worker.report)
+    }
+
+    pub fn standings(&self, now: Instant) -> impl Iterator<Item = (JobId, Standing)> {
+        self.jobs
+            .iter()
+            .map(move |(id, entry)| (*id, self.standing(entry, now)))
+    }
+
+    fn standing(&self, entry: &Entry, now: Instant) -> Standing {
+        let open = self.open.get(&entry.id()).filter(|_| entry.can_run());
+        let holders = self
+            .workers
+            .0
+            .values()
+            .filter(|worker| worker.holds(entry.id()));
+        let height = entry.submission.job.frame.image.height;
+        let wait = entry
+            .can_run()
+            .then(|| self.wait(entry, open, now))
+            .flatten();
+        Standing {
+            rows_done: entry.rows_done,
+            workers: open.map_or(0, |_| holders.count() as u32),
+            seconds_left: open
+                .filter(|_| wait.is_none())
+                .and_then(|open| open.pace.seconds_left(height)),
+            wait,
+            outcome: entry.outcome.clone(),
+        }
+    }
+
+    fn wait(&self, entry: &Entry, open: Option<&Open>, now: Instant) -> Option<Wait> {
+        let policy = &entry.submission.policy;
+        let mut workers = self.workers.0.values();
+        if self.stitchers.0.is_empty() {
+            Some(Wait::Stitcher)
+        } else if let Some(cause) = open.and_then(|open| open.blocked.clone()) {
+            Some(Wait::Store(cause))
+        } else if entry.rows_done == Some(entry.submission.job.frame.image.height) {
+            None
+        } else if !workers
+            .clone()
+            .any(|worker| policy.allows(worker.report.profile.gpu))
+        {
+            Some(Wait::Workers(policy.scheduling.backend))
+        } else if !workers.any(|worker| entry.suits(worker)) {
+            Some(Wait::Upgrade)
+        } else {
+            let last_worked = open.and_then(|open| open.last_worked);
+            last_worked
+                .is_none_or(|at| now - at > working::NEGLECT)
+                .then_some(Wait::Turn)
+        }
+    }
+}

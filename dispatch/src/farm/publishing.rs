@@ -1,0 +1,99 @@
+//! Keeps each open job's queue filled, a bounded way ahead of its stitcher.
+
+use std::time::{Duration, Instant};
+
+use quatfarm_scene::tile_rows;
+
+use super::{Decisions, Farm};
+use crate::{JobId, TileRef, window::Idle};
+
+/// The results of all published tiles together. It is a quarter of the results stream's limit,
+/// because their size is only an estimate.
+const WINDOW_BYTES: u64 = 256 << 20;
+/// Until a larger band has come, bands are taken to compress this well.
+const ASSUMED_COMPRESSION: u64 = 16;
+/// Tiles out for each that workers take at once: enough to bridge a stitcher's upload.
+const DEPTH_PER_APPETITE: usize = 16;
+const LEAST_DEPTH: usize = 192;
+const MOST_DEPTH: usize = 8192;
+/// A stitcher reports every second, so an older report says nothing of what has come since.
+const FRESH: Duration = Duration::from_millis(1500);
+const PROBE_EVERY: Duration = Duration::from_millis(500);
+const PROBE_WHILE_IDLE: Duration = Duration::from_millis(20);
+/// For a worker that has not traced anything yet.
+const UNKNOWN_TILE_SECONDS: f64 = 0.5;
+
+impl Farm {
+    /// How many of the job's tiles no worker has taken yet.
+    pub fn hear_queue(&mut self, job: JobId, waiting: u64, now: Instant) {
+        if let Some(open) = self.open.get_mut(&job) {
+            open.window.hear_queue(waiting, now);
+        }
+    }
+
+    pub(super) fn publish(&mut self, decisions: &mut Decisions, now: Instant) {
+        let window_bytes = WINDOW_BYTES / self.open.len().max(1) as u64;
+        for (job, open) in &mut self.open {
+            let entry = &self.jobs[job];
+            let namespace_seats = &self.namespaces[entry.namespace()].seats;
+            let seated: Vec<_> = (self.workers.0.iter())
+                .filter(|(id, worker)| {
+                    entry.suits(worker) && open.seats.admit(id) && namespace_seats.admit(id)
+                })
+                .map(|(_, worker)| &worker.report)
+                .collect();
+            let idle = seated.iter().filter(|report| report.idle);
+            let tile_seconds = idle
+                .clone()
+                .map(|report| report.tile_seconds.unwrap_or(UNKNOWN_TILE_SECONDS));
+            let idle = tile_seconds.reduce(f64::min).map(|seconds| Idle {
+                count: idle.count(),
+                tile_time: Duration::from_secs_f64(seconds.clamp(0.0, 3600.0)),
+            });
+
+            let urgent = idle.is_some() && open.window.has_tiles_out() && !open.window.is_dry();
+            let interval = if urgent {
+                PROBE_WHILE_IDLE
+            } else {
+                PROBE_EVERY
+            };
+            if now - *open.probed.get_or_insert(now) >= interval {
+                open.probed = Some(now);
+                decisions.probe.push(*job);
+            }
+
+            let Some(heard) = open.heard.as_ref().filter(|_| open.blocked.is_none()) else {
+                continue;
+            };
+            let frame = &entry.submission.job.frame;
+            let tile_rows = tile_rows(frame, entry.submission.policy.scheduling.tile_rows);
+            let raw_bytes = 3 * u64::from(frame.image.width) * u64::from(tile_rows);
+            let band_bytes = heard
+                .largest_band_bytes
+                .max(raw_bytes.div_ceil(ASSUMED_COMPRESSION));
+            let appetite: usize = seated.iter().map(|report| report.appetite as usize).sum();
+            let depth = (appetite * DEPTH_PER_APPETITE)
+                .clamp(LEAST_DEPTH, MOST_DEPTH)
+                .min((window_bytes / band_bytes).max(2) as usize);
+            let mut tiles = open
+                .window
+                .top_up(frame.rows(), &heard.done, tile_rows, depth, now);
+
+            if let Some(idle) = idle.filter(|_| heard.caught_up && now - heard.at < FRESH) {
+                let is_held = |rows| {
+                    let tile = TileRef { job: *job, rows };
+                    self.workers
+                        .0
+                        .values()
+                        .any(|worker| worker.report.held.contains(&tile))
+                };
+                let copies = open.window.take_over(&idle, is_held, now);
+                decisions.copies += copies.len();
+                tiles.extend(copies);
+            }
+            if !tiles.is_empty() {
+                decisions.publish.push((*job, tiles));
+            }
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Tells each worker which jobs to pull from, in order, and takes in what workers report.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    time::{Duration, Instant},
+};
+
+use super::{Decisions, Entry, Farm};
+use crate::{
+    JobId, Outcome, TileFailure, TileRef, WorkerOrders, WorkerProfile, WorkerReport,
+    roster::Worker,
+    seats::{Candidate, SeatCounts},
+};
+
+/// A job that no worker has touched for this long is waiting for its turn.
+pub(super) const NEGLECT: Duration = Duration::from_secs(3);
+/// What a first choice is expected to get from a worker before its next heartbeat.
+const QUANTUM_SECONDS: f64 = 0.25;
+/// A worker asks each queue in turn when it finds nothing, so its list is short.
+const MOST_CHOICES: usize = 8;
+
+impl Farm {
+    pub fn hear_worker(&mut self, mut report: WorkerReport, now: Instant) {
+        for (job, seconds) in std::mem::take(&mut report.busy) {
+            self.charge(job, seconds.clamp(0.0, 60.0), now);
+        }
+        for failure in std::mem::take(&mut report.failures) {
+            self.hear_failure(&failure, &report.profile);
+        }
+        let (id, leaving) = (report.profile.id.clone(), report.leaving);
+        self.workers.hear(id, report, leaving, now);
+    }
+
+    fn charge(&mut self, job: JobId, seconds: f64, now: Instant) {
+        if let (Some(entry), Some(open)) = (self.jobs.get_mut(&job), self.open.get_mut(&job)) {
+            entry.served += seconds;
+            open.last_worked = Some(now);
+            self.namespace_shares.charge(entry.namespace(), seconds);
+            if let Some(namespace) = self.namespaces.get_mut(entry.namespace()) {
+                namespace.shares.charge(&job, seconds);
+            }
+        }
+    }
+
+    fn hear_failure(&mut self, failure: &TileFailure, by: &WorkerProfile) {
+        if !self.is_needed(failure.tile) {
+            return;
+        }
+        let TileRef { job, rows } = failure.tile;
+        let able: Vec<&str> = (self.workers.0.iter())
+            .filter(|(id, worker)| self.may_pull(job, id, worker))
+            .map(|(id, _)| id.as_str())
+            .collect();
+        if let Some(entry) = self.jobs.get_mut(&job)
+            && let Some(verdict) = entry.blame.note(rows, &failure.cause, by, able.into_iter())
+        {
+            entry.outcome = Some(Outcome::BadTile(verdict));
+            self.admission.request();
+        }
+    }
+
+    fn is_needed(&self, tile: TileRef) -> bool {
+        let heard = self
+            .open
+            .get(&tile.job)
+            .and_then(|open| open.heard.as_ref());
+        self.jobs.get(&tile.job).is_some_and(Entry::can_run)
+            && !heard.is_some_and(|heard| heard.done.covers(tile.rows))
+    }
+
+    fn may_pull(&self, job: JobId, id: &str, worker: &Worker) -> bool {
+        let entry = &self.jobs[&job];
+        entry.suits(worker)
+            && self.open.get(&job).is_some_and(|open| open.seats.admit(id))
+            && self
+                .namespaces
+                .get(entry.namespace())
+                .is_some_and(|namespace| namespace.seats.admit(id))
+    }
+
+    /// Brings the namespaces, their accounts and all seats up to date with the open jobs.
+    pub(super) fn refill_seats(&mut self) {
+        let mut members: BTreeMap<&String, Vec<&Entry>> = BTreeMap::new();
+        for entry in self.open.keys().map(|job| &self.jobs[job]) {
+            members.entry(entry.namespace()).or_default().push(entry);
+        }
+        self.namespaces.retain(|name, _| members.contains_key(name));
+        // Enough credit to make up for one round of the longest tiles.
+        let most_credit: f64 = self
+            .workers()
+            .map(|report| 1.0 + report.tile_seconds.unwrap_or(0.0))
+            .sum();
+        self.namespace_shares
+            .settle(members.keys().map(|name| (*name).clone()), most_credit);
+
+        let (mut namespace_counts, mut job_counts) = (SeatCounts::new(), SeatCounts::new());
+        self.namespaces
+            .values()
+            .for_each(|namespace| namespace.seats.count_into(&mut namespace_counts));
+        self.open
+            .values()
+            .for_each(|open| open.seats.count_into(&mut job_counts));
+        for (name, entries) in members {
+            let namespace = self.namespaces.entry(name.clone()).or_default();
+            namespace
+                .shares
+                .settle(entries.iter().map(|entry| entry.id()), most_credit);
+            let cap = entries[0].submission.policy.namespace_workers;
+            let everyone = self.workers.0.iter();
+            namespace.seats.refill(
+                cap,
+                &candidates(cap, &entries, everyone),
+                &mut namespace_counts,
+            );
+            for entry in entries {
+                let cap = entry.submission.policy.scheduling.max_workers;
+                let admitted = self
+                    .workers
+                    .0
+                    .iter()
+                    .filter(|(id, _)| namespace.seats.admit(id));
+                if let Some(open) = self.open.get_mut(&entry.id()) {
+                    open.seats
+                        .refill(cap, &candidates(cap, &[entry], admitted), &mut job_counts);
+                }
+            }
+        }
+    }
+
+    pub(super) fn direct_workers(&mut self, decisions: &mut Decisions) {
+        let refilled: BTreeSet<JobId> = decisions.publish.iter().map(|(job, _)| *job).collect();
+        let mut promised = Promised::default();
+        let all_orders: Vec<WorkerOrders> = (self.workers.0.iter())
+            .map(|(id, worker)| WorkerOrders {
+                pull: self.choices(id, worker, &mut promised),
+                drop: worker
+                    .report
+                    .held
+                    .iter()
+                    .copied()
+                    .filter(|tile| !self.is_needed(*tile))
+                    .collect(),
+            })
+            .collect();
+        for ((id, worker), orders) in self.workers.0.iter_mut().zip(all_orders) {
+            let wake = worker.report.idle && orders.pull.iter().any(|job| refilled.contains(job));
+            // Between heartbeats `held` is stale, and most of it is done: that alone is no news.
+            let stale_only = orders.pull == worker.last_orders.pull;
+            if std::mem::take(&mut worker.owed_answer) || wake || !stale_only {
+                decisions.worker_orders.push((id.clone(), orders.clone()));
+            }
+            worker.last_orders = orders;
+        }
+    }
+
+    /// By priority, then the least served namespace, then its least served job. Empty queues go last.
+    fn choices<'a>(&'a self, id: &str, worker: &Worker, promised: &mut Promised<'a>) -> Vec<JobId> {
+        let millis = |seconds: f64| (seconds * 1000.0) as u64;
+        let mut ranked: Vec<_> = (self.open.iter())
+            .filter(|(job, _)| self.may_pull(**job, id, worker))
+            .map(|(job, open)| {
+                let entry = &self.jobs[job];
+                let name = entry.namespace();
+                let of_namespace = self.namespace_shares.served(name)
+                    + promised.namespaces.get(name).unwrap_or(&0.0);
+                let of_job = self.namespaces[name].shares.served(job)
+                    + promised.jobs.get(job).unwrap_or(&0.0);
+                let empty = open.window.is_dry() || !open.window.has_tiles_out();
+                (
+                    empty,
+                    Reverse(entry.priority()),
+                    millis(of_namespace),
+                    millis(of_job),
+                    entry.arrival,
+                    *job,
+                )
+            })
+            .collect();
+        ranked.sort();
+        if let Some((.., first)) = ranked.first() {
+            *promised
+                .namespaces
+                .entry(self.jobs[first].namespace())
+                .or_default() += QUANTUM_SECONDS;
+            *promised.jobs.entry(*first).or_default() += QUANTUM_SECONDS;
+        }
+        ranked
+            .into_iter()
+            .take(MOST_CHOICES)
+            .map(|(.., job)| job)
+            .collect()
+    }
+}
+
+/// Worker-seconds given out so far in this round, which spread the workers over equal jobs.
+#[derive(Default)]
+struct Promised<'a> {
+    namespaces: BTreeMap<&'a String, f64>,
+    jobs: BTreeMap<JobId, f64>,
+}
+
+fn candidates<'a>(
+    cap: Option<u32>,
+    entries: &[&Entry],
+    workers: impl Iterator<Item = (&'a String, &'a Worker)>,
+) -> Vec<Candidate<'a>> {
+    if cap.is_none() {
+        return Vec::new();
+    }
+    workers
+        .filter(|(_, worker)| entries.iter().any(|entry| entry.suits(worker)))
+        .map(|(id, worker)| Candidate {
+            id,
+            gpu: worker.report.profile.gpu,
+            present: entries.iter().any(|entry| worker.is_on(entry.id())),
+        })
+        .collect()
+}

@@ -1,0 +1,127 @@
+//! Which of a job's tiles are out, and which to publish next.
+//!
+//! Only the stitcher's word makes a tile done. A tile that is late is published again, whatever
+//! became of it, so one rule covers slow, frozen and dead workers, and lost or damaged results.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use quatfarm_scene::{RowSet, Rows};
+
+/// A copy goes out when a tile is this many of an idle worker's tiles late.
+const LATENESS: f64 = 1.5;
+/// Covers a result's way through NATS and the stitcher.
+const TRANSIT: Duration = Duration::from_millis(40);
+/// Patience doubles with each copy, but a tile that nobody holds never waits longer than this.
+const LONGEST_UNHELD: Duration = Duration::from_secs(4);
+
+struct Flight {
+    published: Instant,
+    copies: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Window {
+    out: BTreeMap<Rows, Flight>,
+    /// Since when every published tile has been taken by some worker.
+    dry_since: Option<Instant>,
+}
+
+/// Workers with nothing to do.
+pub(crate) struct Idle {
+    pub count: usize,
+    /// How long the quickest of them takes for a tile.
+    pub tile_time: Duration,
+}
+
+impl Window {
+    pub fn is_dry(&self) -> bool {
+        self.dry_since.is_some()
+    }
+
+    pub fn has_tiles_out(&self) -> bool {
+        !self.out.is_empty()
+    }
+
+    pub fn hear_queue(&mut self, waiting: u64, now: Instant) {
+        self.dry_since = (waiting == 0).then(|| self.dry_since.unwrap_or(now));
+    }
+
+    /// Counts a tile as out that an earlier dispatcher published.
+    pub fn adopt(&mut self, rows: Rows, now: Instant) {
+        self.out.entry(rows).or_insert(Flight {
+            published: now,
+            copies: 0,
+        });
+    }
+
+    /// A tile that is only partly done, after a change of tile height, is cut again by `top_up`.
+    pub fn retire(&mut self, done: &RowSet) {
+        self.out.retain(|rows, _| !done.overlaps(*rows));
+    }
+
+    /// The first tiles that are neither done nor out, until `depth` are out.
+    pub fn top_up(
+        &mut self,
+        image: Rows,
+        done: &RowSet,
+        tile_rows: u32,
+        depth: usize,
+        now: Instant,
+    ) -> Vec<Rows> {
+        let room = depth.saturating_sub(self.out.len());
+        if room == 0 {
+            return Vec::new();
+        }
+        let mut covered = done.clone();
+        self.out.keys().for_each(|rows| covered.insert(*rows));
+        let gaps = covered.gaps(image);
+        let fresh: Vec<Rows> = gaps
+            .flat_map(|gap| gap.tiles(tile_rows))
+            .take(room)
+            .collect();
+        for rows in &fresh {
+            self.adopt(*rows, now);
+            self.dry_since = None;
+        }
+        fresh
+    }
+
+    /// Late tiles for idle workers to take over, the longest out first.
+    pub fn take_over(
+        &mut self,
+        idle: &Idle,
+        is_held: impl Fn(Rows) -> bool,
+        now: Instant,
+    ) -> Vec<Rows> {
+        let Some(dry_since) = self.dry_since else {
+            return Vec::new();
+        };
+        let patience = idle.tile_time.mul_f64(LATENESS) + TRANSIT;
+        let mut late: Vec<(&Rows, &mut Flight)> = self
+            .out
+            .iter_mut()
+            .filter(|(rows, flight)| {
+                let patience = patience.saturating_mul(1 << flight.copies.min(16));
+                let waited = now - dry_since.max(flight.published);
+                waited >= patience || waited >= LONGEST_UNHELD && !is_held(**rows)
+            })
+            .collect();
+        late.sort_by_key(|(_, flight)| (flight.copies, flight.published));
+        let copies: Vec<Rows> = late
+            .into_iter()
+            .take(idle.count)
+            .map(|(rows, flight)| {
+                flight.copies += 1;
+                flight.published = now;
+                *rows
+            })
+            .collect();
+        if !copies.is_empty() {
+            self.dry_since = None;
+        }
+        copies
+    }
+}
