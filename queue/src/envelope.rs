@@ -1,0 +1,38 @@
+//! Every message is JSON with a version, and one of another version is never guessed at.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::error::{Doing, QueueError};
+
+/// Raise it when a message changes its meaning, or a tracer changes its pixels.
+/// A new scene field needs no raise: a worker that does not know the field refuses the tile.
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<Body> {
+    version: u32,
+    body: Body,
+}
+
+pub fn seal(body: &impl Serialize) -> Bytes {
+    let envelope = Envelope {
+        version: VERSION,
+        body,
+    };
+    serde_json::to_vec(&envelope)
+        .expect("messages have only string keys")
+        .into()
+}
+
+pub fn open<Body: DeserializeOwned>(payload: &[u8]) -> Result<Body, QueueError> {
+    match serde_json::from_slice(payload).doing("read a message")? {
+        Envelope {
+            version: VERSION,
+            body,
+        } => Ok(body),
+        Envelope { version, .. } => Err(QueueError(format!(
+            "a message is of version {version}, and this program reads version {VERSION}"
+        ))),
+    }
+}

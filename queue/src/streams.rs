@@ -1,0 +1,148 @@
+//! The two streams, and each job's place in them. Only the dispatcher makes or removes these.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use async_nats::jetstream::{
+    consumer::{AckPolicy, pull},
+    stream::{Config, DiscardPolicy, RetentionPolicy, Stream},
+};
+use futures::TryStreamExt;
+use quatfarm_dispatch::JobId;
+
+use crate::{
+    ACK_WAIT, Queue,
+    error::{Doing, QueueError},
+    subjects::{self, RESULT_STREAM, TILE_STREAM},
+};
+
+const TILE_STREAM_BYTES: i64 = 256 << 20;
+const RESULT_STREAM_BYTES: i64 = 1 << 30;
+/// Frees results that came late for a render that stays suspended.
+const RESULT_LIFE: Duration = Duration::from_secs(3600);
+const MOST_WAITING_PULLS: i64 = 16_384;
+
+/// The jobs that have something in NATS.
+#[derive(Debug, Default, PartialEq)]
+pub struct Inventory {
+    /// A consumer, or tiles.
+    pub queues: BTreeSet<JobId>,
+    pub results: BTreeSet<JobId>,
+}
+
+impl Queue {
+    /// Makes the streams if they are missing. An installer's own, with replicas or other limits, are kept.
+    pub async fn ensure_streams(&self) -> Result<(), QueueError> {
+        self.require_connection()?;
+        if !self.client.is_server_compatible(2, 10, 0) {
+            let version = self.client.server_info().version;
+            return Err(QueueError(format!(
+                "the server is {version}, and 2.10 or newer is needed"
+            )));
+        }
+        // A full stream must refuse the publisher. By default it drops its oldest messages in silence.
+        let stream = |name: &str, subject: &str, max_bytes| Config {
+            name: name.into(),
+            subjects: vec![subject.into()],
+            max_bytes,
+            discard: DiscardPolicy::New,
+            ..Config::default()
+        };
+        let tiles = Config {
+            retention: RetentionPolicy::WorkQueue,
+            ..stream(TILE_STREAM, subjects::ALL_TILES, TILE_STREAM_BYTES)
+        };
+        let results = Config {
+            max_age: RESULT_LIFE,
+            ..stream(RESULT_STREAM, subjects::ALL_RESULTS, RESULT_STREAM_BYTES)
+        };
+        for config in [tiles, results] {
+            let action = format!("make the JetStream stream {}", config.name);
+            self.jetstream
+                .get_or_create_stream(config)
+                .await
+                .doing(&action)?;
+        }
+        Ok(())
+    }
+
+    /// Leaves the job with an empty queue.
+    pub async fn open_queue(&self, job: JobId) -> Result<(), QueueError> {
+        let stream = self.purge(TILE_STREAM, subjects::tiles(job)).await?;
+        let consumer = pull::Config {
+            durable_name: Some(job.to_string()),
+            filter_subject: subjects::tiles(job),
+            ack_policy: AckPolicy::Explicit,
+            ack_wait: ACK_WAIT,
+            // The window is the bound. The default of 1000 would cap the whole farm.
+            max_ack_pending: -1,
+            max_waiting: MOST_WAITING_PULLS,
+            memory_storage: true,
+            ..pull::Config::default()
+        };
+        stream
+            .create_consumer(consumer)
+            .await
+            .doing("make a render's consumer")?;
+        Ok(())
+    }
+
+    pub async fn close_queue(&self, job: JobId) -> Result<(), QueueError> {
+        let stream = self.purge(TILE_STREAM, subjects::tiles(job)).await?;
+        // It may be gone already. If it is not, the next inventory shows it.
+        let _ = stream.delete_consumer(&job.to_string()).await;
+        Ok(())
+    }
+
+    /// How many of the job's tiles no worker has taken yet.
+    pub async fn tiles_waiting(&self, job: JobId) -> Result<u64, QueueError> {
+        let stream = self.stream(TILE_STREAM).await?;
+        let info = stream.consumer_info(job.to_string()).await;
+        Ok(info.doing("look at a render's consumer")?.num_pending)
+    }
+
+    pub async fn discard_results(&self, job: JobId) -> Result<(), QueueError> {
+        self.purge(RESULT_STREAM, subjects::results(job))
+            .await
+            .map(drop)
+    }
+
+    pub async fn inventory(&self) -> Result<Inventory, QueueError> {
+        let mut queues = self.jobs_in(TILE_STREAM, subjects::ALL_TILES).await?;
+        let consumers = self.stream(TILE_STREAM).await?.consumer_names();
+        let names: Vec<String> = consumers.try_collect().await.doing("list consumers")?;
+        queues.extend(names.iter().filter_map(|name| JobId::parse(name)));
+        let results = self.jobs_in(RESULT_STREAM, subjects::ALL_RESULTS).await?;
+        Ok(Inventory { queues, results })
+    }
+
+    async fn jobs_in(&self, stream: &str, filter: &str) -> Result<BTreeSet<JobId>, QueueError> {
+        let stream = self.stream(stream).await?;
+        let pages = stream
+            .info_with_subjects(filter)
+            .await
+            .doing("list subjects")?;
+        let counts: Vec<(String, usize)> = pages.try_collect().await.doing("list subjects")?;
+        Ok(counts
+            .iter()
+            .filter_map(|(subject, _)| subjects::job_of(subject))
+            .collect())
+    }
+
+    async fn purge(&self, stream: &str, subject: String) -> Result<Stream<()>, QueueError> {
+        let stream = self.stream(stream).await?;
+        stream
+            .purge()
+            .filter(subject)
+            .await
+            .doing("purge a render's messages")?;
+        Ok(stream)
+    }
+
+    pub(crate) async fn stream(&self, name: &str) -> Result<Stream<()>, QueueError> {
+        self.require_connection()?;
+        self.jetstream
+            .get_stream_no_info(name)
+            .await
+            .doing("name a stream")
+    }
+}
