@@ -1,0 +1,17 @@
+//! The stitcher: joins compressed bands, without decoding them, into objects in a store.
+//!
+//! Progress lives in the store as immutable segments that name their rows. A first start, a restart,
+//! a second stitcher and a resumed render all begin the same way, by looking at what is stored.
+
+mod canvas;
+mod clouds;
+mod metrics;
+mod patience;
+mod run;
+mod segment;
+mod session;
+mod store;
+mod upload;
+
+pub use run::{Stitcher, StitcherError};
+pub use store::{Store, StoreError};

@@ -1,0 +1,237 @@
+//! The stitcher's loop: run the sessions that the dispatcher assigns, and tidy the store.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use futures::StreamExt;
+use prometheus::Registry;
+use quatfarm_dispatch::{Job, JobId, Stage, StitcherOrder, StitcherReport};
+use quatfarm_queue::{Order, Queue, QueueError, Report, process_id};
+use tokio::{
+    sync::{Semaphore, watch},
+    task::JoinSet,
+    time::{interval, sleep},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Store, StoreError,
+    metrics::Metrics,
+    session::{Bench, Session},
+};
+
+const HEARTBEAT: Duration = Duration::from_millis(500);
+/// Finds what a stitcher left that died and did not come back.
+const LIST_EVERY: Duration = Duration::from_secs(30);
+const LIST_AFTER_FAILURE: Duration = Duration::from_secs(1);
+const MOST_LEFTOVERS_REPORTED: usize = 10_000;
+const UPLOADS_AT_ONCE: usize = 4;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StitcherError {
+    #[error(transparent)]
+    Queue(#[from] QueueError),
+    #[error(transparent)]
+    Metrics(#[from] prometheus::Error),
+    #[error("a task failed: {0}")]
+    Panic(#[from] tokio::task::JoinError),
+}
+
+struct Running {
+    stop: CancellationToken,
+    stage: watch::Sender<Option<Stage>>,
+    /// The job came back while this session was stopping.
+    again: Option<Job>,
+}
+
+enum Finished {
+    Session { job: JobId, tidy: bool },
+    Listing(Result<Vec<JobId>, StoreError>),
+    Discard(JobId),
+}
+
+pub struct Stitcher {
+    bench: Arc<Bench>,
+    sessions: BTreeMap<JobId, Running>,
+    leftovers: BTreeSet<JobId>,
+    discarding: BTreeSet<JobId>,
+    sessions_and_discards: JoinSet<Finished>,
+    listing: JoinSet<Finished>,
+    store_trouble: watch::Sender<Option<String>>,
+}
+
+impl Stitcher {
+    pub fn new(
+        queue: Queue,
+        store: Store,
+        name: &str,
+        registry: &Registry,
+    ) -> Result<Self, StitcherError> {
+        let bench = Bench {
+            id: process_id(name),
+            queue,
+            store,
+            metrics: Metrics::register(registry)?,
+            uploads: Semaphore::new(UPLOADS_AT_ONCE),
+        };
+        Ok(Self {
+            bench: Arc::new(bench),
+            sessions: BTreeMap::new(),
+            leftovers: BTreeSet::new(),
+            discarding: BTreeSet::new(),
+            sessions_and_discards: JoinSet::new(),
+            listing: JoinSet::new(),
+            store_trouble: watch::Sender::new(Some("it has not answered yet".into())),
+        })
+    }
+
+    pub fn id(&self) -> &str {
+        &self.bench.id
+    }
+
+    /// Why the store could not be listed, while it cannot.
+    pub fn store_trouble(&self) -> watch::Receiver<Option<String>> {
+        self.store_trouble.subscribe()
+    }
+
+    /// Works until `stop`, then stores what it holds and signs off.
+    pub async fn run(mut self, stop: CancellationToken) -> Result<(), StitcherError> {
+        let queue = self.bench.queue.clone();
+        let mut orders = queue.stitcher_orders(&self.bench.id).await?;
+        tracing::info!(
+            id = self.bench.id,
+            store = self.bench.store.url(),
+            "stitcher started"
+        );
+        self.list_after(Duration::ZERO);
+        stop.run_until_cancelled(queue.connected()).await;
+        let mut heartbeats = interval(HEARTBEAT);
+        loop {
+            tokio::select! {
+                () = stop.cancelled() => break,
+                _ = heartbeats.tick() => self.heartbeat(false).await,
+                Some(order) = orders.next() => match order {
+                    Order::RollCall => self.heartbeat(false).await,
+                    Order::Given(StitcherOrder::Start(job)) => self.start(job),
+                    Order::Given(StitcherOrder::Keep { jobs, discard }) => self.keep(&jobs, &discard),
+                },
+                Some(finished) = self.sessions_and_discards.join_next() => self.hear(finished?),
+                Some(finished) = self.listing.join_next() => self.hear(finished?),
+            }
+        }
+        self.keep(&[], &[]);
+        let last_writes = async { while self.sessions_and_discards.join_next().await.is_some() {} };
+        let _ = tokio::time::timeout(Duration::from_secs(6), last_writes).await;
+        self.heartbeat(true).await;
+        queue.flush().await;
+        Ok(())
+    }
+
+    fn start(&mut self, job: Job) {
+        match self.sessions.get_mut(&job.id) {
+            Some(running) if running.stop.is_cancelled() => running.again = Some(job),
+            // A dispatcher that has just started wants to hear the progress again.
+            Some(running) => running.stage.send_modify(|_| {}),
+            None => {
+                let (id, stop, stage) =
+                    (job.id, CancellationToken::new(), watch::Sender::new(None));
+                let session = Session::new(self.bench.clone(), job, stop.clone(), stage.clone());
+                self.sessions.insert(
+                    id,
+                    Running {
+                        stop,
+                        stage,
+                        again: None,
+                    },
+                );
+                self.sessions_and_discards.spawn(async move {
+                    Finished::Session {
+                        job: id,
+                        tidy: session.run().await,
+                    }
+                });
+            }
+        }
+    }
+
+    fn keep(&mut self, jobs: &[JobId], discard: &[JobId]) {
+        for (_, running) in self
+            .sessions
+            .iter_mut()
+            .filter(|(job, _)| !jobs.contains(job))
+        {
+            running.stop.cancel();
+            running.again = None;
+        }
+        for &job in discard {
+            if !self.sessions.contains_key(&job) && self.discarding.insert(job) {
+                let store = self.bench.store.clone();
+                self.sessions_and_discards.spawn(async move {
+                    if let Err(error) = store.discard_work(job).await {
+                        tracing::warn!(%job, "cannot delete unfinished work: {error}");
+                    }
+                    Finished::Discard(job)
+                });
+            }
+        }
+    }
+
+    fn hear(&mut self, finished: Finished) {
+        match finished {
+            Finished::Session { job, tidy } => {
+                if tidy {
+                    self.leftovers.remove(&job);
+                } else {
+                    self.leftovers.insert(job);
+                }
+                if let Some(job) = self.sessions.remove(&job).and_then(|running| running.again) {
+                    self.start(job);
+                }
+            }
+            // If it failed, the next listing finds the job again.
+            Finished::Discard(job) => {
+                self.discarding.remove(&job);
+                self.leftovers.remove(&job);
+            }
+            Finished::Listing(Ok(jobs)) => {
+                self.leftovers = jobs.into_iter().collect();
+                self.store_trouble.send_replace(None);
+                self.list_after(LIST_EVERY);
+            }
+            Finished::Listing(Err(error)) => {
+                tracing::warn!("waiting for the store {}: {error}", self.bench.store.url());
+                self.store_trouble.send_replace(Some(error.to_string()));
+                self.list_after(LIST_AFTER_FAILURE);
+            }
+        }
+    }
+
+    fn list_after(&mut self, pause: Duration) {
+        let store = self.bench.store.clone();
+        self.listing.spawn(async move {
+            sleep(pause).await;
+            Finished::Listing(store.jobs_with_work().await)
+        });
+    }
+
+    async fn heartbeat(&self, leaving: bool) {
+        let active = self
+            .sessions
+            .iter()
+            .filter(|(_, running)| !running.stop.is_cancelled());
+        let leftovers = self
+            .leftovers
+            .iter()
+            .filter(|job| !self.sessions.contains_key(job));
+        let report = StitcherReport {
+            id: self.bench.id.clone(),
+            leaving,
+            jobs: active.map(|(job, _)| *job).collect(),
+            leftovers: leftovers.take(MOST_LEFTOVERS_REPORTED).copied().collect(),
+        };
+        self.bench.queue.report(&Report::Stitcher(report)).await;
+    }
+}

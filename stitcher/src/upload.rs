@@ -1,0 +1,138 @@
+//! Streams a finished image to the store. It appears whole or not at all.
+
+use bytes::Bytes;
+use futures::{Stream, StreamExt, TryStreamExt, stream};
+use object_store::{
+    Attribute, Attributes, MultipartUpload, ObjectStoreExt, PutPayload, PutPayloadMut, path::Path,
+};
+use quatfarm_codec::{file_end, file_start};
+use quatfarm_dispatch::Job;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Store, StoreError,
+    canvas::{Part, adler_of},
+    patience::Patience,
+};
+
+/// S3 takes up to 10,000 parts of 5 MiB or more, and R2 wants them all of one size.
+const LEAST_PART_BYTES: u64 = 5 << 20;
+const MOST_PARTS: u64 = 9000;
+const PARTS_AT_ONCE: usize = 2;
+const READS_AT_ONCE: usize = 3;
+
+pub struct Upload<'a> {
+    pub store: &'a Store,
+    pub job: &'a Job,
+    pub patience: &'a Patience,
+    pub stop: &'a CancellationToken,
+}
+
+impl Upload<'_> {
+    /// Returns the image's size.
+    pub async fn run(&self, parts: &[Part]) -> Result<u64, StoreError> {
+        let Self { store, job, .. } = self;
+        let start = Bytes::from(file_start(&job.name, &job.frame));
+        let end = Bytes::from(file_end(adler_of(&job.frame, parts)));
+        let bytes = parts.iter().map(|part| part.segment.bytes).sum::<u64>()
+            + (start.len() + end.len()) as u64;
+        let reads: Vec<_> = parts.iter().map(|part| self.read(part)).collect();
+        let chunks = stream::iter([Ok(vec![start])])
+            .chain(stream::iter(reads).buffered(READS_AT_ONCE))
+            .chain(stream::iter([Ok(vec![end])]));
+
+        if store.folder.is_some() {
+            // Written beside the segments, so that a kill leaves no staging file among the images.
+            let draft = store.work_path(job.id).join("image");
+            self.write(&draft, Attributes::new(), bytes, chunks).await?;
+            store.objects.rename(&draft, &store.image_path(job)).await?;
+        } else {
+            let attributes = Attributes::from_iter([(Attribute::ContentType, "image/png")]);
+            self.write(&store.image_path(job), attributes, bytes, chunks)
+                .await?;
+        }
+        Ok(bytes)
+    }
+
+    async fn read(&self, part: &Part) -> Result<Vec<Bytes>, StoreError> {
+        if !part.data.is_empty() {
+            return Ok(part.data.clone());
+        }
+        Ok(vec![
+            self.patience
+                .watch(self.store.get_segment(self.job.id, part.segment))
+                .await?,
+        ])
+    }
+
+    async fn write(
+        &self,
+        path: &Path,
+        attributes: Attributes,
+        bytes: u64,
+        chunks: impl Stream<Item = Result<Vec<Bytes>, StoreError>> + Unpin,
+    ) -> Result<(), StoreError> {
+        let objects = &self.store.objects;
+        if bytes <= LEAST_PART_BYTES {
+            let payload = PutPayload::from_iter(chunks.try_concat().await?);
+            self.patience
+                .watch(objects.put_opts(path, payload, attributes.into()))
+                .await?;
+            return Ok(());
+        }
+        let mut upload = self
+            .patience
+            .watch(objects.put_multipart_opts(path, attributes.into()))
+            .await?;
+        let part_bytes = LEAST_PART_BYTES.max(bytes / MOST_PARTS) as usize;
+        let sent = self
+            .stop
+            .run_until_cancelled(self.send_parts(&mut *upload, part_bytes, chunks))
+            .await;
+        let outcome = sent.unwrap_or(Err(StoreError::Failed("the upload was stopped".into())));
+        if outcome.is_err() {
+            // Dropping an upload leaves its parts in the bucket. If this fails too, the bucket's rule takes them.
+            let _ = self.patience.watch(upload.abort()).await;
+        }
+        outcome
+    }
+
+    async fn send_parts(
+        &self,
+        upload: &mut dyn MultipartUpload,
+        part_bytes: usize,
+        mut chunks: impl Stream<Item = Result<Vec<Bytes>, StoreError>> + Unpin,
+    ) -> Result<(), StoreError> {
+        let mut sending = JoinSet::new();
+        let mut part = PutPayloadMut::new();
+        while let Some(more) = chunks.try_next().await? {
+            for mut chunk in more {
+                while !chunk.is_empty() {
+                    if part.content_length() == part_bytes {
+                        self.wait_until(&mut sending, PARTS_AT_ONCE - 1).await?;
+                        sending.spawn(upload.put_part(std::mem::take(&mut part).freeze()));
+                    }
+                    part.push(chunk.split_to(chunk.len().min(part_bytes - part.content_length())));
+                }
+            }
+        }
+        sending.spawn(upload.put_part(part.freeze()));
+        self.wait_until(&mut sending, 0).await?;
+        self.patience.watch(upload.complete()).await?;
+        Ok(())
+    }
+
+    async fn wait_until(
+        &self,
+        sending: &mut JoinSet<object_store::Result<()>>,
+        most: usize,
+    ) -> Result<(), StoreError> {
+        while sending.len() > most
+            && let Some(sent) = self.patience.watch(sending.join_next()).await
+        {
+            sent.map_err(std::io::Error::from)??;
+        }
+        Ok(())
+    }
+}
