@@ -1,0 +1,615 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: juliarenders.quatfarm.dev
+spec:
+  group: quatfarm.dev
+  names:
+    kind: JuliaRender
+    plural: juliarenders
+    shortNames:
+    - jr
+    singular: juliarender
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.progress
+      name: Progress
+      type: string
+    - jsonPath: .status.workers
+      name: Workers
+      type: integer
+    - jsonPath: .status.duration
+      name: Duration
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.output
+      name: Output
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A picture of a quaternion Julia set, which the farm renders into its store.
+        properties:
+          spec:
+            description: What to render, and how to schedule it. Only fractal.c is required.
+            properties:
+              activeDeadlineSeconds:
+                description: >-
+                  Fails the render this many seconds after it starts. Suspending it resets the
+                  clock, as on a Job.
+                format: int32
+                maximum: 2147483647.0
+                minimum: 1.0
+                nullable: true
+                type: integer
+              camera:
+                default:
+                  fov: 45.0
+                  lookAt:
+                  - 0.0
+                  - 0.0
+                  - 0.0
+                  position:
+                  - 0.0
+                  - 0.0
+                  - 4.0
+                  up:
+                  - 0.0
+                  - 1.0
+                  - 0.0
+                description: Where the picture is taken from.
+                properties:
+                  fov:
+                    default: 45.0
+                    description: The vertical field of view in degrees, above 0 and below 180.
+                    exclusiveMaximum: true
+                    exclusiveMinimum: true
+                    format: double
+                    maximum: 180.0
+                    minimum: 0.0
+                    type: number
+                  lookAt:
+                    default:
+                    - 0.0
+                    - 0.0
+                    - 0.0
+                    description: The point in the middle of the picture, as [x, y, z].
+                    items:
+                      format: double
+                      maximum: 1000000000000.0
+                      minimum: -1000000000000.0
+                      type: number
+                    maxItems: 6
+                    minItems: 3
+                    type: array
+                    x-kubernetes-validations:
+                    - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                      rule: size(self) <= 3
+                  position:
+                    default:
+                    - 0.0
+                    - 0.0
+                    - 4.0
+                    description: Where the camera stands, as [x, y, z]. The solid lies within 2 of the origin.
+                    items:
+                      format: double
+                      maximum: 1000000000000.0
+                      minimum: -1000000000000.0
+                      type: number
+                    maxItems: 6
+                    minItems: 3
+                    type: array
+                    x-kubernetes-validations:
+                    - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                      rule: size(self) <= 3
+                  up:
+                    default:
+                    - 0.0
+                    - 1.0
+                    - 0.0
+                    description: >-
+                      The direction that is up in the picture, as [x, y, z]. It must not run along
+                      the view.
+                    items:
+                      format: double
+                      maximum: 1000000000000.0
+                      minimum: -1000000000000.0
+                      type: number
+                    maxItems: 6
+                    minItems: 3
+                    type: array
+                    x-kubernetes-validations:
+                    - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                      rule: size(self) <= 3
+                type: object
+                x-kubernetes-validations:
+                - message: "lookAt must differ from position: the camera stands on its target"
+                  rule: >-
+                    size(self.position) != 3 || size(self.lookAt) != 3 || [0, 1, 2].exists(i,
+                    self.position[i] != self.lookAt[i])
+                - message: up must not be zero or run along the view from position to lookAt
+                  rule: "[self.position, self.lookAt, self.up].exists(v, size(v) != 3) || [0, 1, 2].all(i, self.position[i] == self.lookAt[i]) || [0, 1, 2].exists(i, (self.lookAt[i] - self.position[i]) * self.up[(i + 1) % 3] != (self.lookAt[(i + 1) % 3] - self.position[(i + 1) % 3]) * self.up[i])"
+              fractal:
+                description: The quaternion Julia set to draw.
+                properties:
+                  c:
+                    description: "The constant in z^2 + c: four numbers, the real part first. Its length is at most 2."
+                    items:
+                      format: double
+                      maximum: 2.0
+                      minimum: -2.0
+                      type: number
+                    maxItems: 8
+                    minItems: 4
+                    type: array
+                    x-kubernetes-validations:
+                    - message: "needs 4 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                      rule: size(self) <= 4
+                    - message: its length must be at most 2
+                      rule: size(self) != 4 || self.map(part, part * part).sum() <= 4.0
+                  iterations:
+                    default: 10
+                    description: >-
+                      How often z^2 + c is applied, 1 to 1000. More gives a thinner solid with finer
+                      detail.
+                    format: int32
+                    maximum: 1000.0
+                    minimum: 1.0
+                    type: integer
+                  slice:
+                    default: 0.0
+                    description: >-
+                      The fourth coordinate, at which the set is cut to give a solid. Past -2 and 2
+                      there is nothing.
+                    format: double
+                    maximum: 100.0
+                    minimum: -100.0
+                    type: number
+                required:
+                - c
+                type: object
+              image:
+                default:
+                  height: 1280
+                  samples: 4
+                  width: 1280
+                description: The size and sampling of the picture.
+                properties:
+                  height:
+                    default: 1280
+                    description: Pixels down, 1 to 131072.
+                    format: int32
+                    maximum: 131072.0
+                    minimum: 1.0
+                    type: integer
+                  samples:
+                    default: 4
+                    description: Rays per pixel, 1 to 1024. More gives smoother edges.
+                    format: int32
+                    maximum: 1024.0
+                    minimum: 1.0
+                    type: integer
+                  width:
+                    default: 1280
+                    description: Pixels across, 1 to 131072.
+                    format: int32
+                    maximum: 131072.0
+                    minimum: 1.0
+                    type: integer
+                type: object
+              lights:
+                default:
+                - color:
+                  - 1.0
+                  - 1.0
+                  - 1.0
+                  intensity: 1.0
+                  position:
+                  - 4.0
+                  - 6.0
+                  - 8.0
+                description: >-
+                  Up to 8 point lights, which do not fade with distance. The default is one white
+                  light.
+                items:
+                  properties:
+                    color:
+                      default:
+                      - 1.0
+                      - 1.0
+                      - 1.0
+                      description: The light's colour in linear [red, green, blue], each usually 0 to 1.
+                      items:
+                        format: double
+                        maximum: 1000000.0
+                        minimum: 0.0
+                        type: number
+                      maxItems: 6
+                      minItems: 3
+                      type: array
+                      x-kubernetes-validations:
+                      - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                        rule: size(self) <= 3
+                    intensity:
+                      default: 1.0
+                      description: A factor on the light's colour.
+                      format: double
+                      maximum: 1000000.0
+                      minimum: 0.0
+                      type: number
+                    position:
+                      default:
+                      - 4.0
+                      - 6.0
+                      - 8.0
+                      description: Where the light stands, as [x, y, z].
+                      items:
+                        format: double
+                        maximum: 1000000000000.0
+                        minimum: -1000000000000.0
+                        type: number
+                      maxItems: 6
+                      minItems: 3
+                      type: array
+                      x-kubernetes-validations:
+                      - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                        rule: size(self) <= 3
+                  type: object
+                maxItems: 8
+                type: array
+              material:
+                default:
+                  ambient: 0.05
+                  color:
+                  - 0.9
+                  - 0.5
+                  - 0.15
+                  diffuse: 0.85
+                  shininess: 40.0
+                  specular: 0.5
+                description: The solid's Phong surface.
+                properties:
+                  ambient:
+                    default: 0.05
+                    description: The share of the colour that shows without any light.
+                    format: double
+                    maximum: 1000000.0
+                    minimum: 0.0
+                    type: number
+                  color:
+                    default:
+                    - 0.9
+                    - 0.5
+                    - 0.15
+                    description: The surface's colour in linear [red, green, blue], each usually 0 to 1.
+                    items:
+                      format: double
+                      maximum: 1000000.0
+                      minimum: 0.0
+                      type: number
+                    maxItems: 6
+                    minItems: 3
+                    type: array
+                    x-kubernetes-validations:
+                    - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                      rule: size(self) <= 3
+                  diffuse:
+                    default: 0.85
+                    description: The strength of matte reflection.
+                    format: double
+                    maximum: 1000000.0
+                    minimum: 0.0
+                    type: number
+                  shininess:
+                    default: 40.0
+                    description: The Phong exponent, above 0. More gives smaller highlights.
+                    exclusiveMinimum: true
+                    format: double
+                    maximum: 1000000.0
+                    minimum: 0.0
+                    type: number
+                  specular:
+                    default: 0.5
+                    description: The strength of highlights.
+                    format: double
+                    maximum: 1000000.0
+                    minimum: 0.0
+                    type: number
+                type: object
+              scheduling:
+                default:
+                  backend: Any
+                  priority: 0
+                description: How the farm runs the render. Editing it never renders again.
+                properties:
+                  backend:
+                    default: Any
+                    description: "Which workers may trace it: Any, GPU or CPU, in any letter case."
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be Any, GPU or CPU
+                      rule: self.lowerAscii() in ['any', 'gpu', 'cpu']
+                  maxWorkers:
+                    description: The most workers on this render at one time. Unset means no cap.
+                    format: int32
+                    maximum: 100000.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  priority:
+                    default: 0
+                    description: -100 to 100. A higher priority takes the next free workers.
+                    format: int32
+                    maximum: 100.0
+                    minimum: -100.0
+                    type: integer
+                  tileRows:
+                    description: >-
+                      Rows in one tile, cut down where memory demands. Unset, tiles are planned by
+                      cost.
+                    format: int32
+                    maximum: 131072.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                type: object
+              shading:
+                default:
+                  background:
+                  - 0.0
+                  - 0.0
+                  - 0.0
+                  shadows: true
+                description: Shadows and the background.
+                properties:
+                  background:
+                    default:
+                    - 0.0
+                    - 0.0
+                    - 0.0
+                    description: The colour where no ray hits, in linear [red, green, blue], each usually 0 to 1.
+                    items:
+                      format: double
+                      maximum: 1000000.0
+                      minimum: 0.0
+                      type: number
+                    maxItems: 6
+                    minItems: 3
+                    type: array
+                    x-kubernetes-validations:
+                    - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                      rule: size(self) <= 3
+                  shadows:
+                    default: true
+                    description: Whether the solid casts shadows on itself.
+                    type: boolean
+                type: object
+              suspend:
+                default: false
+                description: Stops the render while true. Finished tiles are kept.
+                type: boolean
+              ttlSecondsAfterFinished:
+                description: >-
+                  Deletes the resource this many seconds after it succeeds or fails. The image
+                  stays.
+                format: int32
+                maximum: 2147483647.0
+                minimum: 0.0
+                nullable: true
+                type: integer
+            required:
+            - fractal
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: How the render stands.
+            nullable: true
+            properties:
+              completionTime:
+                description: When the render succeeded or failed.
+                format: date-time
+                nullable: true
+                type: string
+              conditions:
+                description: |-
+                  Complete is always there, and its message says what the render waits for. Reconciling,
+                  Suspended, Failed and Stalled are there while they are true.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              duration:
+                description: The time from startTime to the latest progress, such as 1m20s.
+                nullable: true
+                type: string
+              observedGeneration:
+                default: -1
+                description: >-
+                  The generation that this status is about, or -1 until the operator has seen the
+                  resource.
+                format: int64
+                type: integer
+              output:
+                description: The URL of the finished image.
+                nullable: true
+                type: string
+              phase:
+                description: Pending, Rendering, Suspended, Succeeded or Failed.
+                enum:
+                - Pending
+                - Rendering
+                - Suspended
+                - Succeeded
+                - Failed
+                - null
+                nullable: true
+                type: string
+              precision:
+                description: >-
+                  f32, or f64 for a view too fine for that. f64 is traced on CPUs, also by GPU
+                  workers.
+                nullable: true
+                type: string
+              progress:
+                description: The share of tiles done, such as 40%.
+                nullable: true
+                type: string
+              sceneHash:
+                description: The hash of the scene, which names the image.
+                nullable: true
+                type: string
+              secondsLeft:
+                description: An estimate of the time left, from the last half minute.
+                format: int64
+                nullable: true
+                type: integer
+              startTime:
+                description: When the operator took up this scene, or last resumed it.
+                format: date-time
+                nullable: true
+                type: string
+              tilesDone:
+                description: Tiles whose result has come.
+                format: int64
+                nullable: true
+                type: integer
+              tilesTotal:
+                description: Tiles in the whole render.
+                format: int64
+                nullable: true
+                type: integer
+              totals:
+                description: >-
+                  What the finished render took. It leaves out rows that were stored before a
+                  restart of the stitcher or a suspension.
+                nullable: true
+                properties:
+                  backend:
+                    description: "What traced it: GPU, CPU or Mixed."
+                    type: string
+                  byWorker:
+                    description: The workers that did most, up to 32.
+                    items:
+                      properties:
+                        adapter:
+                          description: The GPU or CPU that it traced on.
+                          type: string
+                        name:
+                          description: The pod or machine, and a suffix that tells its processes apart.
+                          type: string
+                        seconds:
+                          description: Seconds that it spent on those tiles.
+                          format: double
+                          type: number
+                        tiles:
+                          description: Its tiles that went into the image.
+                          format: int64
+                          type: integer
+                      required:
+                      - adapter
+                      - name
+                      - seconds
+                      - tiles
+                      type: object
+                    type: array
+                  bytes:
+                    description: The image's size.
+                    format: int64
+                    type: integer
+                  rays:
+                    description: Primary rays traced.
+                    format: int64
+                    type: integer
+                  seconds:
+                    description: Seconds from startTime to the stored image.
+                    format: double
+                    type: number
+                  stageSeconds:
+                    additionalProperties:
+                      format: double
+                      type: number
+                    description: Seconds in each stage, summed over all tiles.
+                    type: object
+                  tilesWasted:
+                    description: >-
+                      Results that were not needed, mostly copies of tiles that an idle worker took
+                      over.
+                    format: int64
+                    type: integer
+                required:
+                - backend
+                - byWorker
+                - bytes
+                - rays
+                - seconds
+                - stageSeconds
+                - tilesWasted
+                type: object
+              workers:
+                description: Workers on the render now or, once it has succeeded, the workers that took part.
+                format: int64
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: JuliaRender
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

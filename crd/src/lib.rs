@@ -1,0 +1,58 @@
+//! The `JuliaRender` resource: its spec, its status and its CustomResourceDefinition.
+
+mod rules;
+mod status;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::{CustomResource, CustomResourceExt};
+use quatfarm_scene::RenderSpec;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use status::{JuliaRenderStatus, Phase, RenderTotals, WorkerTotals};
+
+/// What to render, and how to schedule it. Only fractal.c is required.
+#[derive(CustomResource, Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = rules::for_kubernetes)]
+#[kube(
+    group = "quatfarm.dev",
+    version = "v1alpha1",
+    kind = "JuliaRender",
+    doc = "A picture of a quaternion Julia set, which the farm renders into its store.",
+    namespaced,
+    status = "JuliaRenderStatus",
+    shortname = "jr",
+    printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
+    printcolumn(name = "Progress", type_ = "string", json_path = ".status.progress"),
+    printcolumn(name = "Workers", type_ = "integer", json_path = ".status.workers"),
+    printcolumn(name = "Duration", type_ = "string", json_path = ".status.duration"),
+    printcolumn(
+        name = "Age",
+        type_ = "date",
+        json_path = ".metadata.creationTimestamp"
+    ),
+    printcolumn(
+        name = "Output",
+        type_ = "string",
+        json_path = ".status.output",
+        priority = 1
+    )
+)]
+pub struct JuliaRenderSpec {
+    #[serde(flatten)]
+    pub render: RenderSpec,
+}
+
+pub fn definition() -> CustomResourceDefinition {
+    let mut crd = serde_json::json!(JuliaRender::crd());
+    let status =
+        &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"];
+    // Flux and Helm take a resource without a status to be finished.
+    status["default"] = serde_json::json!({"observedGeneration": -1});
+    serde_json::from_value(crd).expect("a default leaves a definition valid")
+}
+
+/// What `quatfarm crd` prints.
+pub fn definition_yaml() -> String {
+    serde_saphyr::to_string(&definition()).expect("a definition is plain data")
+}

@@ -1,0 +1,133 @@
+//! The status. Doc comments here are what `kubectl explain` prints.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+pub enum Phase {
+    Pending,
+    Rendering,
+    Suspended,
+    Succeeded,
+    Failed,
+}
+
+impl Phase {
+    pub const ALL: [Self; 5] = [
+        Self::Pending,
+        Self::Rendering,
+        Self::Suspended,
+        Self::Succeeded,
+        Self::Failed,
+    ];
+
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed)
+    }
+}
+
+/// How the render stands.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct JuliaRenderStatus {
+    /// Pending, Rendering, Suspended, Succeeded or Failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phase: Option<Phase>,
+    /// The generation that this status is about, or -1 until the operator has seen the resource.
+    #[serde(default = "unseen")]
+    pub observed_generation: i64,
+    /// Complete is always there, and its message says what the render waits for. Reconciling,
+    /// Suspended, Failed and Stalled are there while they are true.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+    /// The hash of the scene, which names the image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scene_hash: Option<String>,
+    /// f32, or f64 for a view too fine for that. f64 is traced on CPUs, also by GPU workers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub precision: Option<String>,
+    /// Tiles whose result has come.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tiles_done: Option<i64>,
+    /// Tiles in the whole render.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tiles_total: Option<i64>,
+    /// The share of tiles done, such as 40%.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<String>,
+    /// Workers on the render now or, once it has succeeded, the workers that took part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workers: Option<i64>,
+    /// When the operator took up this scene, or last resumed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_time: Option<Time>,
+    /// When the render succeeded or failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub completion_time: Option<Time>,
+    /// The time from startTime to the latest progress, such as 1m20s.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration: Option<String>,
+    /// An estimate of the time left, from the last half minute.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds_left: Option<i64>,
+    /// The URL of the finished image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    /// What the finished render took. It leaves out rows that were stored before a restart of the stitcher or a suspension.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub totals: Option<RenderTotals>,
+}
+
+fn unseen() -> i64 {
+    -1
+}
+
+impl JuliaRenderStatus {
+    pub fn is_finished(&self) -> bool {
+        self.phase.is_some_and(Phase::is_finished)
+    }
+
+    /// The `Complete` condition, whose reason and message sum up the render in every phase.
+    pub fn summary(&self) -> Option<&Condition> {
+        self.conditions
+            .iter()
+            .find(|condition| condition.type_ == "Complete")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RenderTotals {
+    /// Seconds from startTime to the stored image.
+    pub seconds: f64,
+    /// The image's size.
+    pub bytes: i64,
+    /// Primary rays traced.
+    pub rays: i64,
+    /// What traced it: GPU, CPU or Mixed.
+    pub backend: String,
+    /// Results that were not needed, mostly copies of tiles that an idle worker took over.
+    pub tiles_wasted: i64,
+    /// Seconds in each stage, summed over all tiles.
+    pub stage_seconds: BTreeMap<String, f64>,
+    /// The workers that did most, up to 32.
+    pub by_worker: Vec<WorkerTotals>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WorkerTotals {
+    /// The pod or machine, and a suffix that tells its processes apart.
+    pub name: String,
+    /// The GPU or CPU that it traced on.
+    pub adapter: String,
+    /// Its tiles that went into the image.
+    pub tiles: i64,
+    /// Seconds that it spent on those tiles.
+    pub seconds: f64,
+}

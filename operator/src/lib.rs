@@ -1,0 +1,14 @@
+//! The operator: resources become jobs for the dispatcher, and the jobs' standing becomes status.
+//!
+//! It uses no finalizer. The dispatcher sweeps up whatever belongs to no resource, so a deletion
+//! never waits for the operator.
+
+mod limits;
+mod metrics;
+mod record;
+mod run;
+mod status;
+mod writer;
+
+pub use limits::{ByNamespace, Limits};
+pub use run::{Operator, OperatorError};

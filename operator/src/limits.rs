@@ -1,0 +1,72 @@
+//! What the installer lets a render ask for.
+
+use std::{collections::BTreeMap, fmt::Display, str::FromStr};
+
+use quatfarm_dispatch::Policy;
+use quatfarm_scene::{Frame, Render, row_cost};
+
+/// The tile cost that one GPU is taken to trace in a second. It is a unit for the limit, not a measurement.
+const GPU_COST_PER_SECOND: f64 = 1e9;
+
+/// A value for each namespace, written `art=10,lab=50,*=0`. `*` or a bare value stands for all others.
+#[derive(Clone, Debug, Default)]
+pub struct ByNamespace<T>(BTreeMap<String, T>);
+
+impl<T: Copy> ByNamespace<T> {
+    fn get(&self, namespace: &str) -> Option<T> {
+        self.0.get(namespace).or(self.0.get("*")).copied()
+    }
+}
+
+impl<T: FromStr<Err: Display>> FromStr for ByNamespace<T> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let entry = |entry: &str| {
+            let (namespace, value) = entry.split_once('=').unwrap_or(("*", entry));
+            let value = value
+                .trim()
+                .parse()
+                .map_err(|error| format!("in {entry:?}: {error}"))?;
+            Ok((namespace.trim().to_owned(), value))
+        };
+        let entries = text.split(',').filter(|entry| !entry.trim().is_empty());
+        entries.map(entry).collect::<Result<_, String>>().map(Self)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// A higher priority is lowered to this.
+    pub max_priority: ByNamespace<i32>,
+    /// The most workers on all of a namespace's renders together.
+    pub max_workers: ByNamespace<u32>,
+    /// The most estimated work in one render.
+    pub max_gpu_seconds: f64,
+}
+
+impl Limits {
+    pub(crate) fn policy(&self, namespace: &str, render: &Render) -> Policy {
+        let mut scheduling = render.scheduling.clone();
+        scheduling.priority = scheduling
+            .priority
+            .min(self.max_priority.get(namespace).unwrap_or(i32::MAX));
+        Policy {
+            scheduling,
+            suspended: render.suspend,
+            namespace_workers: self.max_workers.get(namespace),
+        }
+    }
+
+    /// Why the frame is too much work, if it is.
+    pub(crate) fn excess(&self, frame: &Frame) -> Option<String> {
+        let seconds = row_cost(frame) as f64 * f64::from(frame.image.height) / GPU_COST_PER_SECOND;
+        (seconds > self.max_gpu_seconds).then(|| {
+            format!(
+                "the render is estimated at {} GPU-seconds, and this farm's limit for one render is {}; lower image.width, image.height, image.samples or fractal.iterations, or ask the installer to raise the limit",
+                seconds.ceil(),
+                self.max_gpu_seconds,
+            )
+        })
+    }
+}

@@ -1,0 +1,83 @@
+use k8s_openapi::jiff::Timestamp;
+use prometheus::{Histogram, IntCounterVec, IntGaugeVec, Opts, Registry, exponential_buckets};
+use quatfarm_crd::{JuliaRenderStatus, Phase};
+
+pub struct Metrics {
+    renders: IntGaugeVec,
+    finished: IntCounterVec,
+    queue_seconds: Histogram,
+    render_seconds: Histogram,
+}
+
+impl Metrics {
+    pub fn register(registry: &Registry) -> prometheus::Result<Self> {
+        // From 50 ms to more than a day.
+        let buckets = exponential_buckets(0.05, 2.0, 22)?;
+        let histogram = |name: &str, help: &str| {
+            prometheus::register_histogram_with_registry!(name, help, buckets.clone(), registry)
+        };
+        let metrics = Self {
+            renders: prometheus::register_int_gauge_vec_with_registry!(
+                Opts::new("quatfarm_renders", "JuliaRender resources, by phase."),
+                &["phase"],
+                registry
+            )?,
+            finished: prometheus::register_int_counter_vec_with_registry!(
+                Opts::new(
+                    "quatfarm_renders_finished_total",
+                    "Renders that have ended, by outcome."
+                ),
+                &["outcome"],
+                registry
+            )?,
+            queue_seconds: histogram(
+                "quatfarm_render_queue_seconds",
+                "Time from a render's start to its first worker.",
+            )?,
+            render_seconds: histogram(
+                "quatfarm_render_duration_seconds",
+                "Time from a render's start to its stored image.",
+            )?,
+        };
+        // A counter that first appears at 1 shows no increase.
+        for outcome in ["Succeeded", "Failed"] {
+            metrics.finished.with_label_values(&[outcome]);
+        }
+        Ok(metrics)
+    }
+
+    pub fn count_phases(&self, phases: impl Iterator<Item = Phase> + Clone) {
+        for phase in Phase::ALL {
+            let count = phases.clone().filter(|other| *other == phase).count();
+            self.renders
+                .with_label_values(&[format!("{phase:?}")])
+                .set(count as i64);
+        }
+    }
+
+    pub fn note_change(
+        &self,
+        before: &JuliaRenderStatus,
+        after: &JuliaRenderStatus,
+        now: Timestamp,
+    ) {
+        let Some(phase) = after.phase.filter(|phase| before.phase != Some(*phase)) else {
+            return;
+        };
+        if phase.is_finished() {
+            self.finished
+                .with_label_values(&[format!("{phase:?}")])
+                .inc();
+        }
+        if let Some(totals) = &after.totals {
+            self.render_seconds.observe(totals.seconds);
+        }
+        if before.phase == Some(Phase::Pending)
+            && matches!(phase, Phase::Rendering | Phase::Succeeded)
+            && let Some(start) = &after.start_time
+        {
+            self.queue_seconds
+                .observe(now.duration_since(start.0).as_secs_f64());
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! What the operator keeps of one resource.
+//!
+//! Resources are watched untyped and read one by one, so one that cannot be read stops no other.
+
+use std::time::{Duration, Instant};
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use kube::api::DynamicObject;
+use quatfarm_crd::JuliaRenderStatus;
+use quatfarm_dispatch::{Job, JobId, Submission};
+use quatfarm_scene::Render;
+
+use crate::Limits;
+
+/// Names one resource. A new resource of an old name is another one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Identity {
+    pub uid: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+/// One generation of a resource's spec, checked.
+pub struct Spec {
+    pub generation: i64,
+    /// The refusal's text, if the spec is not valid.
+    pub render: Result<Valid, String>,
+    ttl_seconds: Option<i64>,
+    /// A finished render's status is looked at again only once for each spec.
+    pub is_new: bool,
+}
+
+pub struct Valid {
+    pub submission: Submission,
+    pub hash: String,
+    pub deadline_seconds: Option<u32>,
+    /// Why it is past the installer's limit, if it is.
+    pub excess: Option<String>,
+    /// The priority that it asked for, if the namespace may not have it.
+    pub lowered_from: Option<i32>,
+}
+
+pub struct Record {
+    pub identity: Identity,
+    pub created: Option<Timestamp>,
+    pub arrival: u64,
+    pub spec: Spec,
+    /// The operator is the only writer, so this is the truth, and `written` follows it.
+    pub status: JuliaRenderStatus,
+    pub written: JuliaRenderStatus,
+    pub next_write: Instant,
+    pub in_flight: bool,
+    /// The last call failed, so even an outcome waits for `next_write`.
+    pub backing_off: bool,
+}
+
+/// A small render is done by then, and gets one write in all.
+const FIRST_WRITE: Duration = Duration::from_millis(400);
+
+impl Identity {
+    pub fn of(object: &DynamicObject) -> Option<Self> {
+        let metadata = &object.metadata;
+        Some(Self {
+            uid: metadata.uid.clone()?,
+            namespace: metadata.namespace.clone()?,
+            name: metadata.name.clone()?,
+        })
+    }
+}
+
+impl Spec {
+    pub fn read(identity: &Identity, object: &DynamicObject, limits: &Limits) -> Self {
+        let spec = &object.data["spec"];
+        let valid = |render: Render| {
+            let policy = limits.policy(&identity.namespace, &render);
+            let asked = render.scheduling.priority;
+            let job = Job {
+                id: JobId::new(&identity.uid, &render.frame),
+                namespace: identity.namespace.clone(),
+                name: identity.name.clone(),
+                frame: render.frame,
+            };
+            Valid {
+                hash: job.frame.hash(),
+                deadline_seconds: render.active_deadline_seconds,
+                excess: limits.excess(&job.frame),
+                lowered_from: (asked != policy.scheduling.priority).then_some(asked),
+                submission: Submission { job, policy },
+            }
+        };
+        Self {
+            generation: object.metadata.generation.unwrap_or_default(),
+            render: Render::from_spec(spec.clone())
+                .map(valid)
+                .map_err(|refusal| refusal.to_string()),
+            ttl_seconds: spec["ttlSecondsAfterFinished"].as_i64(),
+            is_new: true,
+        }
+    }
+}
+
+impl Record {
+    pub fn new(identity: Identity, object: &DynamicObject, arrival: u64, limits: &Limits) -> Self {
+        let status: JuliaRenderStatus =
+            serde_json::from_value(object.data["status"].clone()).unwrap_or_default();
+        Self {
+            spec: Spec::read(&identity, object, limits),
+            identity,
+            created: object
+                .metadata
+                .creation_timestamp
+                .as_ref()
+                .map(|time| time.0),
+            arrival,
+            written: status.clone(),
+            status,
+            next_write: Instant::now() + FIRST_WRITE,
+            in_flight: false,
+            backing_off: false,
+        }
+    }
+
+    pub fn submission(&self) -> Option<&Submission> {
+        let valid = self.spec.render.as_ref().ok()?;
+        (!self.status.is_finished()).then_some(&valid.submission)
+    }
+
+    /// Whether `ttlSecondsAfterFinished` has run out.
+    pub fn is_expired(&self, now: Timestamp) -> bool {
+        let finished = self.status.completion_time.as_ref();
+        (finished.zip(self.spec.ttl_seconds))
+            .is_some_and(|(at, ttl)| now.duration_since(at.0) >= SignedDuration::from_secs(ttl))
+    }
+}

@@ -1,0 +1,312 @@
+//! The operator's loop: follow the resources, tell the dispatcher what is wanted, and write status.
+
+use std::{
+    collections::{HashMap, HashSet},
+    time::{Duration, Instant},
+};
+
+use futures::{Stream, StreamExt};
+use k8s_openapi::jiff::Timestamp;
+use kube::{
+    Api, Client,
+    api::{ApiResource, DynamicObject},
+    runtime::watcher::{self, Event},
+};
+use prometheus::Registry;
+use quatfarm_crd::{JuliaRender, JuliaRenderStatus};
+use quatfarm_dispatcher::{Dispatcher, Snapshot, Wanted};
+use quatfarm_queue::Queue;
+use tokio::{
+    sync::watch,
+    task::JoinSet,
+    time::{error::Elapsed, sleep, timeout},
+};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+use crate::{
+    Limits,
+    metrics::Metrics,
+    record::{Identity, Record, Spec},
+    status,
+    writer::{Writer, notice},
+};
+
+/// A resource's status is written at most this often, but an outcome is written at once.
+const WRITE_GAP: Duration = Duration::from_secs(1);
+const CALLS_AT_ONCE: usize = 16;
+const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+const REWATCH_AFTER: Duration = Duration::from_secs(1);
+const LONGEST_ROUND: Duration = Duration::from_millis(200);
+const EVENTS_IN_A_ROUND: usize = 512;
+
+#[derive(Debug, thiserror::Error)]
+pub enum OperatorError {
+    #[error(transparent)]
+    Metrics(#[from] prometheus::Error),
+    #[error("a task failed: {0}")]
+    Panic(#[from] tokio::task::JoinError),
+}
+
+/// What became of a call about one resource.
+struct Answer {
+    uid: String,
+    wrote: Option<JuliaRenderStatus>,
+    outcome: Result<kube::Result<()>, Elapsed>,
+}
+
+pub struct Operator {
+    writer: Writer,
+    limits: Limits,
+    metrics: Metrics,
+    /// By uid.
+    records: HashMap<String, Record>,
+    /// The uids seen so far, while the watch lists everything anew.
+    relisted: Option<HashSet<String>>,
+    arrivals: u64,
+    listed: watch::Sender<bool>,
+    wanted: watch::Sender<Wanted>,
+    wanted_is_stale: bool,
+    snapshots: watch::Receiver<Snapshot>,
+    dispatcher: Option<Dispatcher>,
+    calls: JoinSet<Answer>,
+}
+
+impl Operator {
+    pub fn new(
+        client: Client,
+        queue: Queue,
+        limits: Limits,
+        instance: String,
+        registry: &Registry,
+    ) -> Result<Self, OperatorError> {
+        let wanted = watch::Sender::new(None);
+        let (dispatcher, snapshots) = Dispatcher::new(queue, wanted.subscribe(), registry)?;
+        Ok(Self {
+            writer: Writer { client, instance },
+            limits,
+            metrics: Metrics::register(registry)?,
+            records: HashMap::new(),
+            relisted: None,
+            arrivals: 0,
+            listed: watch::Sender::new(false),
+            wanted,
+            wanted_is_stale: false,
+            snapshots,
+            dispatcher: Some(dispatcher),
+            calls: JoinSet::new(),
+        })
+    }
+
+    /// True once every resource has been read.
+    pub fn listed(&self) -> watch::Receiver<bool> {
+        self.listed.subscribe()
+    }
+
+    /// Works until `stop`. Workers and stitchers carry on without it.
+    pub async fn run(mut self, stop: CancellationToken) -> Result<(), OperatorError> {
+        let dispatcher = self.dispatcher.take().expect("`run` takes the operator");
+        let mut dispatching = AbortOnDropHandle::new(tokio::spawn(dispatcher.run()));
+        let mut events = std::pin::pin!(
+            watch_renders(self.writer.client.clone()).ready_chunks(EVENTS_IN_A_ROUND)
+        );
+        loop {
+            tokio::select! {
+                () = stop.cancelled() => return Ok(()),
+                ended = &mut dispatching => return Ok(ended?),
+                Some(events) = events.next() => events.into_iter().for_each(|event| self.observe(event)),
+                Some(answer) = self.calls.join_next() => self.hear(answer?),
+                Ok(()) = self.snapshots.changed() => {}
+                () = sleep(LONGEST_ROUND) => {}
+            }
+            while let Some(answer) = self.calls.try_join_next() {
+                self.hear(answer?);
+            }
+            if *self.listed.borrow() {
+                self.update_statuses();
+                self.update_wanted();
+                self.start_calls();
+            }
+        }
+    }
+
+    fn observe(&mut self, event: Event<DynamicObject>) {
+        match event {
+            Event::Init => self.relisted = Some(HashSet::new()),
+            Event::Apply(object) | Event::InitApply(object) => self.observe_object(&object),
+            Event::Delete(object) => {
+                self.forget(object.metadata.uid.as_deref().unwrap_or_default())
+            }
+            Event::InitDone => {
+                let seen = self.relisted.take().unwrap_or_default();
+                self.records.retain(|uid, _| seen.contains(uid));
+                self.wanted_is_stale = true;
+                self.listed.send_replace(true);
+            }
+        }
+    }
+
+    fn observe_object(&mut self, object: &DynamicObject) {
+        let Some(identity) = Identity::of(object) else {
+            return;
+        };
+        // Someone else's finalizer may hold it for long, and its work is over either way.
+        if object.metadata.deletion_timestamp.is_some() {
+            return self.forget(&identity.uid);
+        }
+        if let Some(seen) = &mut self.relisted {
+            seen.insert(identity.uid.clone());
+        }
+        match self.records.get_mut(&identity.uid) {
+            Some(record) if object.metadata.generation == Some(record.spec.generation) => return,
+            Some(record) => record.spec = Spec::read(&identity, object, &self.limits),
+            None => {
+                self.arrivals += 1;
+                let record = Record::new(identity, object, self.arrivals, &self.limits);
+                self.records.insert(record.identity.uid.clone(), record);
+            }
+        }
+        self.wanted_is_stale = true;
+    }
+
+    fn forget(&mut self, uid: &str) {
+        self.wanted_is_stale |= self.records.remove(uid).is_some();
+    }
+
+    fn update_statuses(&mut self) {
+        let (snapshot, now) = (self.snapshots.borrow_and_update(), Timestamp::now());
+        for record in self.records.values_mut() {
+            if record.status.is_finished() && !std::mem::take(&mut record.spec.is_new) {
+                continue;
+            }
+            let job = record
+                .spec
+                .render
+                .as_ref()
+                .ok()
+                .map(|valid| valid.submission.job.id);
+            let standing = job.and_then(|job| snapshot.standing(job));
+            let next = status::next(&record.spec, &record.status, standing.as_ref(), now);
+            self.metrics.note_change(&record.status, &next, now);
+            self.wanted_is_stale |= next.is_finished() != record.status.is_finished();
+            record.status = next;
+        }
+        self.metrics.count_phases(
+            self.records
+                .values()
+                .filter_map(|record| record.status.phase),
+        );
+    }
+
+    fn update_wanted(&mut self) {
+        if std::mem::take(&mut self.wanted_is_stale) {
+            let mut unfinished: Vec<&Record> = self
+                .records
+                .values()
+                .filter(|record| !record.status.is_finished())
+                .collect();
+            unfinished.sort_by_key(|record| (record.created, record.arrival));
+            let submissions = unfinished
+                .into_iter()
+                .filter_map(Record::submission)
+                .cloned();
+            self.wanted.send_replace(Some(submissions.collect()));
+        }
+    }
+
+    fn start_calls(&mut self) {
+        let (now, clock) = (Instant::now(), Timestamp::now());
+        let is_outcome = |record: &Record| {
+            record.status.is_finished() && record.status.phase != record.written.phase
+        };
+        let mut due: Vec<&mut Record> = (self.records.values_mut())
+            .filter(|record| {
+                !record.in_flight
+                    && (now >= record.next_write || is_outcome(record) && !record.backing_off)
+            })
+            .filter(|record| record.status != record.written || record.is_expired(clock))
+            .collect();
+        due.sort_by_key(|record| (!is_outcome(record), record.next_write));
+        for record in due
+            .into_iter()
+            .take(CALLS_AT_ONCE.saturating_sub(self.calls.len()))
+        {
+            record.in_flight = true;
+            let (writer, identity, generation) = (
+                self.writer.clone(),
+                record.identity.clone(),
+                record.spec.generation,
+            );
+            let wrote = (record.status != record.written).then(|| record.status.clone());
+            let notice = notice(&record.written, &record.status);
+            self.calls.spawn(async move {
+                let outcome = match &wrote {
+                    Some(status) => {
+                        timeout(CALL_TIMEOUT, writer.write_status(&identity, status)).await
+                    }
+                    None => timeout(CALL_TIMEOUT, writer.expire(&identity, generation)).await,
+                };
+                if let (Ok(Ok(())), Some(notice)) = (&outcome, notice) {
+                    tracing::info!(
+                        namespace = identity.namespace,
+                        name = identity.name,
+                        reason = notice.reason,
+                        "{}",
+                        notice.note
+                    );
+                    let _ = timeout(CALL_TIMEOUT, writer.announce(&identity, notice)).await;
+                }
+                Answer {
+                    uid: identity.uid,
+                    wrote,
+                    outcome,
+                }
+            });
+        }
+    }
+
+    fn hear(&mut self, answer: Answer) {
+        let Some(record) = self.records.get_mut(&answer.uid) else {
+            return;
+        };
+        record.in_flight = false;
+        record.next_write = Instant::now() + WRITE_GAP;
+        let failure = match answer.outcome {
+            Ok(outcome) => outcome.err().map(|error| error.to_string()),
+            Err(elapsed) => Some(elapsed.to_string()),
+        };
+        match (&failure, answer.wrote) {
+            (None, Some(status)) => record.written = status,
+            (Some(error), _) if !record.backing_off => {
+                let Identity {
+                    namespace, name, ..
+                } = &record.identity;
+                tracing::warn!(
+                    namespace,
+                    name,
+                    "cannot write to the API server, and will try again: {error}"
+                );
+            }
+            _ => {}
+        }
+        record.backing_off = failure.is_some();
+    }
+}
+
+fn watch_renders(client: Client) -> impl Stream<Item = Event<DynamicObject>> {
+    let renders = Api::all_with(client, &ApiResource::erase::<JuliaRender>(&()));
+    watcher::watcher(renders, watcher::Config::default()).filter_map(async |event| {
+        if let Err(error) = &event {
+            let hint = match error {
+                watcher::Error::InitialListFailed(kube::Error::Api(status))
+                    if status.code == 404 =>
+                {
+                    "; install the resource with `quatfarm crd | kubectl apply -f -`"
+                }
+                _ => "",
+            };
+            tracing::warn!("waiting for the API server's JuliaRenders: {error}{hint}");
+            sleep(REWATCH_AFTER).await;
+        }
+        event.ok()
+    })
+}

@@ -1,0 +1,227 @@
+//! The next status of a resource, from its spec, its last status and its job's standing. No client.
+
+mod conditions;
+#[cfg(test)]
+mod tests;
+mod totals;
+
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
+use quatfarm_crd::{JuliaRenderStatus, Phase};
+use quatfarm_dispatch::{Outcome, Standing, Stored, Wait};
+use quatfarm_scene::{Precision, tile_rows};
+
+use crate::record::{Spec, Valid};
+
+pub const INVALID: &str = "InvalidScene";
+pub const TOO_MUCH_WORK: &str = "TooMuchWork";
+pub const EMPTY_IMAGE: &str = "EmptyImage";
+const TRY_AGAIN: &str = "To try again, edit the scene or create the resource anew.";
+
+/// Where a render stands, in words.
+struct Verdict {
+    phase: Phase,
+    reason: String,
+    message: String,
+}
+
+fn verdict(phase: Phase, reason: &str, message: impl Into<String>) -> Verdict {
+    Verdict {
+        phase,
+        reason: reason.into(),
+        message: message.into(),
+    }
+}
+
+pub fn next(
+    spec: &Spec,
+    last: &JuliaRenderStatus,
+    standing: Option<&Standing>,
+    now: Timestamp,
+) -> JuliaRenderStatus {
+    let hash = spec.render.as_ref().ok().map(|valid| valid.hash.clone());
+    let mut status = if last.scene_hash == hash {
+        last.clone()
+    } else {
+        JuliaRenderStatus::default()
+    };
+    let verdict = match (&spec.render, final_verdict(&status)) {
+        (Err(refusal), _) => verdict(Phase::Failed, INVALID, refusal),
+        (Ok(_), Some(verdict)) => verdict,
+        (
+            Ok(Valid {
+                excess: Some(excess),
+                ..
+            }),
+            None,
+        ) => verdict(Phase::Failed, TOO_MUCH_WORK, excess),
+        (Ok(valid), None) => advance(
+            &mut status,
+            valid,
+            standing.unwrap_or(&Standing::default()),
+            now,
+        ),
+    };
+    status.scene_hash = hash;
+    status.observed_generation = spec.generation;
+    status.phase = Some(verdict.phase);
+    status.conditions = conditions::of(&verdict, spec.generation, &last.conditions, now);
+    if verdict.phase.is_finished() {
+        status.completion_time.get_or_insert(Time(now));
+        status.seconds_left = None;
+    }
+    if verdict.phase == Phase::Failed {
+        status.workers = Some(0);
+    }
+    status
+}
+
+/// As on a Job, an outcome is final. A refusal is not an outcome: the limit may have been raised.
+fn final_verdict(status: &JuliaRenderStatus) -> Option<Verdict> {
+    let phase = status.phase.filter(|phase| phase.is_finished())?;
+    let summary = status
+        .summary()
+        .filter(|summary| summary.reason != TOO_MUCH_WORK)?;
+    Some(verdict(phase, &summary.reason, &summary.message))
+}
+
+fn advance(
+    status: &mut JuliaRenderStatus,
+    valid: &Valid,
+    standing: &Standing,
+    now: Timestamp,
+) -> Verdict {
+    let suspended = valid.submission.policy.suspended;
+    let moved = note_progress(status, valid, standing);
+    status.completion_time = None;
+    if suspended && standing.outcome.is_none() {
+        status.start_time = None;
+        return verdict(
+            Phase::Suspended,
+            "Suspended",
+            "set spec.suspend to false to go on",
+        );
+    }
+    let seconds = now
+        .duration_since(status.start_time.get_or_insert(Time(now)).0)
+        .as_secs_f64();
+    let overdue = valid
+        .deadline_seconds
+        .filter(|deadline| seconds >= f64::from(*deadline));
+    if moved || overdue.is_some() || standing.outcome.is_some() {
+        status.duration = Some(duration_text(seconds));
+    }
+    match (&standing.outcome, overdue) {
+        (Some(Outcome::Stored(stored)), _) => succeed(status, valid, stored, seconds),
+        (Some(Outcome::BadTile(cause)), _) => {
+            verdict(Phase::Failed, "TileFailed", format!("{cause}. {TRY_AGAIN}"))
+        }
+        (None, Some(deadline)) => {
+            let wait = standing
+                .wait
+                .as_ref()
+                .map(|wait| format!(", while {wait}"))
+                .unwrap_or_default();
+            let message = format!(
+                "the render passed its activeDeadlineSeconds of {deadline}{wait}. {TRY_AGAIN}"
+            );
+            verdict(Phase::Failed, "DeadlineExceeded", message)
+        }
+        (None, None) => under_way(status, valid, standing),
+    }
+}
+
+/// Returns whether the count of tiles has changed.
+fn note_progress(status: &mut JuliaRenderStatus, valid: &Valid, standing: &Standing) -> bool {
+    let frame = &valid.submission.job.frame;
+    let tile_rows = tile_rows(frame, valid.submission.policy.scheduling.tile_rows);
+    let total = i64::from(frame.image.height.div_ceil(tile_rows));
+    let before = status.tiles_done.unwrap_or(0);
+    let done = match standing.rows_done {
+        Some(rows) => total * i64::from(rows) / i64::from(frame.image.height),
+        None => before * total / status.tiles_total.unwrap_or(total).max(1),
+    };
+    (status.tiles_done, status.tiles_total) = (Some(done), Some(total));
+    status.progress = Some(format!("{}%", 100 * done / total));
+    status.workers = Some(standing.workers.into());
+    status.seconds_left = standing.seconds_left.map(|seconds| seconds as i64);
+    let precision = match frame.precision() {
+        Precision::Single => "f32",
+        Precision::Double => "f64",
+    };
+    status.precision = Some(precision.into());
+    done != before
+}
+
+fn succeed(
+    status: &mut JuliaRenderStatus,
+    valid: &Valid,
+    stored: &Stored,
+    seconds: f64,
+) -> Verdict {
+    status.output = Some(stored.url.clone());
+    status.workers = Some(stored.totals.workers.len() as i64);
+    status.totals = totals::of(stored, seconds);
+    if stored.empty {
+        verdict(
+            Phase::Succeeded,
+            EMPTY_IMAGE,
+            valid.submission.job.frame.why_empty(),
+        )
+    } else if stored.found {
+        verdict(
+            Phase::Succeeded,
+            "AlreadyStored",
+            format!("the image was already at {}", stored.url),
+        )
+    } else {
+        verdict(
+            Phase::Succeeded,
+            "Stored",
+            format!("the image is at {}", stored.url),
+        )
+    }
+}
+
+fn under_way(status: &JuliaRenderStatus, valid: &Valid, standing: &Standing) -> Verdict {
+    let begun = status.phase == Some(Phase::Rendering)
+        || standing.workers > 0
+        || status.tiles_done > Some(0);
+    let phase = if begun {
+        Phase::Rendering
+    } else {
+        Phase::Pending
+    };
+    let (reason, mut message) = match &standing.wait {
+        Some(wait) => (wait_reason(wait), wait.to_string()),
+        None if status.tiles_done == status.tiles_total => ("Storing", "storing the image".into()),
+        None if begun => ("Tracing", "workers are tracing tiles".into()),
+        None => ("Starting", "handing out the first tiles".into()),
+    };
+    if let Some(asked) = valid.lowered_from {
+        let allowed = valid.submission.policy.scheduling.priority;
+        message += &format!(
+            " (at priority {allowed}, the most that this namespace may have, not {asked})"
+        );
+    }
+    verdict(phase, reason, message)
+}
+
+fn wait_reason(wait: &Wait) -> &'static str {
+    match wait {
+        Wait::Nats(_) => "WaitingForNats",
+        Wait::OtherDispatcher => "WaitingForDispatcher",
+        Wait::Stitcher => "WaitingForStitcher",
+        Wait::Store(_) => "WaitingForStore",
+        Wait::Workers(_) | Wait::Upgrade => "WaitingForWorkers",
+        Wait::Turn => "WaitingForTurn",
+    }
+}
+
+fn duration_text(seconds: f64) -> String {
+    match seconds as u64 {
+        ..10 => format!("{seconds:.1}s"),
+        whole @ 10..60 => format!("{whole}s"),
+        whole @ 60..3600 => format!("{}m{}s", whole / 60, whole % 60),
+        whole => format!("{}h{}m", whole / 3600, whole % 3600 / 60),
+    }
+}
