@@ -1,0 +1,35 @@
+use anyhow::Context;
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
+use quatfarm_queue::Role;
+use quatfarm_stitcher::{Stitcher, Store};
+
+use super::{Daemon, DaemonFlags};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where images go: s3://bucket/prefix, gs://bucket/prefix, az://container/prefix or a folder.
+    /// Credentials come from the cloud's usual variables.
+    #[arg(long, env = "QUATFARM_STORE", value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
+    store: String,
+    /// Without such credentials, ask the cloud's metadata service for them.
+    #[arg(long, env = "QUATFARM_CLOUD_IDENTITY", value_parser = BoolishValueParser::new())]
+    cloud_identity: bool,
+    #[command(flatten)]
+    daemon: DaemonFlags,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let store = Store::open(&args.store, args.cloud_identity).context("--store")?;
+    let daemon = Daemon::start(args.daemon, Role::Stitcher).await?;
+    let stitcher = Stitcher::new(daemon.queue.clone(), store, &daemon.name, &daemon.registry)?;
+    let trouble = stitcher.store_trouble();
+    daemon
+        .serve_health(move || {
+            Some(format!(
+                "waiting for the store: {}",
+                trouble.borrow().as_ref()?
+            ))
+        })
+        .await?;
+    Ok(stitcher.run(daemon.stop).await?)
+}

@@ -1,0 +1,111 @@
+//! Flags that several commands share.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use clap::builder::BoolishValueParser;
+use quatfarm_engine::Options;
+use quatfarm_queue::NatsOptions;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Backend {
+    /// A hardware GPU if there is one, else the CPU.
+    Auto,
+    Gpu,
+    Cpu,
+    /// The slow 64-bit tracer that the others are tested against.
+    Reference,
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct EngineFlags {
+    /// What traces the rays.
+    #[arg(
+        long,
+        env = "QUATFARM_BACKEND",
+        default_value = "auto",
+        ignore_case = true
+    )]
+    pub backend: Backend,
+    /// CPU threads [default: the cores that this process may use]
+    #[arg(long, env = "QUATFARM_THREADS", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    threads: Option<u16>,
+    /// Let the GPU backend run on a software Vulkan driver, which is slower than the CPU backend.
+    #[arg(long, env = "QUATFARM_ALLOW_SOFTWARE_GPU", value_parser = BoolishValueParser::new())]
+    allow_software_gpu: bool,
+}
+
+impl EngineFlags {
+    pub fn with_backend(self, backend: Backend) -> Self {
+        Self { backend, ..self }
+    }
+
+    pub fn options(self) -> Options {
+        Options {
+            backend: match self.backend {
+                Backend::Auto => quatfarm_engine::Backend::Auto,
+                Backend::Gpu => quatfarm_engine::Backend::Gpu,
+                Backend::Cpu => quatfarm_engine::Backend::Cpu,
+                Backend::Reference => quatfarm_engine::Backend::Reference,
+            },
+            threads: self
+                .threads
+                .and_then(|threads| NonZeroUsize::new(threads.into())),
+            allow_software_gpu: self.allow_software_gpu,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "NATS security")]
+pub struct NatsSecurity {
+    /// The user to log in as.
+    #[arg(long, env = "QUATFARM_NATS_USER")]
+    nats_user: Option<String>,
+    /// That user's password. Prefer the variable: other users of a machine can read flags.
+    #[arg(long, env = "QUATFARM_NATS_PASSWORD", hide_env_values = true)]
+    nats_password: Option<String>,
+    /// A token to log in with.
+    #[arg(long, env = "QUATFARM_NATS_TOKEN", hide_env_values = true)]
+    nats_token: Option<String>,
+    /// A .creds file with a user's JWT and seed.
+    #[arg(long, env = "QUATFARM_NATS_CREDS", value_name = "FILE")]
+    nats_creds: Option<PathBuf>,
+    /// The CA that signed the server's certificate, in PEM. It makes TLS required.
+    #[arg(long, env = "QUATFARM_NATS_CA", value_name = "FILE")]
+    nats_ca: Option<PathBuf>,
+    /// A client certificate, in PEM.
+    #[arg(
+        long,
+        env = "QUATFARM_NATS_CERT",
+        value_name = "FILE",
+        requires = "nats_key"
+    )]
+    nats_cert: Option<PathBuf>,
+    /// The client certificate's key, in PEM.
+    #[arg(
+        long,
+        env = "QUATFARM_NATS_KEY",
+        value_name = "FILE",
+        requires = "nats_cert"
+    )]
+    nats_key: Option<PathBuf>,
+}
+
+impl NatsSecurity {
+    pub fn options(self, url: String) -> NatsOptions {
+        NatsOptions {
+            url,
+            user: self.nats_user,
+            password: self.nats_password,
+            token: self.nats_token,
+            credentials_file: self.nats_creds,
+            ca_file: self.nats_ca,
+            certificate_and_key: self.nats_cert.zip(self.nats_key),
+        }
+    }
+}
+
+/// An error that exits with 2, as clap's own do.
+pub fn wrong_call(message: impl std::fmt::Display) -> anyhow::Error {
+    clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, message).into()
+}

@@ -1,0 +1,86 @@
+//! The one binary: arguments, wiring, logs, and the health and metrics server.
+
+mod daemons;
+mod flags;
+mod logging;
+mod manifests;
+mod output;
+mod render;
+mod signals;
+
+use std::{io::Write, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+
+use crate::logging::LogFlags;
+
+/// A render farm for quaternion Julia sets.
+#[derive(Parser)]
+#[command(name = "quatfarm", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    log: LogFlags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Render a manifest on this machine. Needs no server.
+    Render(render::Args),
+    /// Turn a cluster's JuliaRenders into tiles. Finds its cluster as kubectl does.
+    Operator(daemons::operator::Args),
+    /// Pull tiles and trace them, in a pod or on any desktop.
+    Worker(daemons::worker::Args),
+    /// Join traced tiles into images in a bucket or folder.
+    Stitcher(daemons::stitcher::Args),
+    /// Print the CustomResourceDefinition.
+    Crd,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let is_daemon = matches!(
+        cli.command,
+        Command::Operator(_) | Command::Worker(_) | Command::Stitcher(_)
+    );
+    cli.log.install(is_daemon);
+    rustls::crypto::aws_lc_rs::default_provider()
+        .install_default()
+        .expect("no provider is installed before this one");
+    match run(cli.command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<clap::Error>() => {
+            eprintln!("{}", error.to_string().trim_end());
+            ExitCode::from(2)
+        }
+        Err(error) => {
+            if is_daemon {
+                tracing::error!("{error:#}");
+            } else {
+                eprintln!("error: {error:#}");
+            }
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Render(args) => block_on(render::run(args)),
+        Command::Operator(args) => block_on(daemons::operator::run(args)),
+        Command::Worker(args) => block_on(daemons::worker::run(args)),
+        Command::Stitcher(args) => block_on(daemons::stitcher::run(args)),
+        Command::Crd => {
+            Ok(std::io::stdout().write_all(quatfarm_crd::definition_yaml().as_bytes())?)
+        }
+    }
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(command);
+    // A hung GPU or disk must not keep the process from ending.
+    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    outcome
+}

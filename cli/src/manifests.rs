@@ -1,0 +1,21 @@
+use std::{fs::File, io::Read, path::Path};
+
+use anyhow::Context;
+use quatfarm_scene::{MAX_MANIFEST_BYTES, Manifest, read_manifests};
+
+/// Every render in the file, or in standard input for `-`.
+pub fn read(path: &Path) -> anyhow::Result<Vec<Manifest>> {
+    let (source, name): (Box<dyn Read>, String) = if path == Path::new("-") {
+        (Box::new(std::io::stdin()), "standard input".into())
+    } else {
+        let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+        (Box::new(file), path.display().to_string())
+    };
+    let mut bytes = Vec::new();
+    // One byte more than the limit is enough to be refused.
+    let read = source
+        .take(MAX_MANIFEST_BYTES as u64 + 1)
+        .read_to_end(&mut bytes);
+    read.with_context(|| format!("cannot read {name}"))?;
+    read_manifests(&bytes).context(name)
+}

@@ -1,0 +1,28 @@
+use tokio_util::sync::CancellationToken;
+
+/// A token that is cancelled by the first signal to stop.
+#[cfg(unix)]
+pub fn stop_token() -> std::io::Result<CancellationToken> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let stop = CancellationToken::new();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signals, stop) = (signal(kind)?, stop.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            stop.cancel();
+        });
+    }
+    Ok(stop)
+}
+
+#[cfg(windows)]
+pub fn stop_token() -> std::io::Result<CancellationToken> {
+    let stop = CancellationToken::new();
+    let (mut signals, signalled) = (tokio::signal::windows::ctrl_c()?, stop.clone());
+    tokio::spawn(async move {
+        signals.recv().await;
+        signalled.cancel();
+    });
+    Ok(stop)
+}
