@@ -3,7 +3,7 @@
 use quatfarm_scene::{Frame, Rows};
 
 use crate::chunk::{self, IDAT};
-use crate::{EMPTY_ADLER, join_adler};
+use crate::{EMPTY_ADLER, deflate::deflate, filter::filter, join_adler};
 
 /// Compressed rows that depend on no other rows.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,23 +18,16 @@ pub struct Band {
 impl Band {
     /// Compresses `rows` of 8-bit RGB pixels.
     pub fn encode(rows: Rows, rgb: &[u8]) -> Band {
-        let row_bytes = rgb.len() / (rows.end - rows.start) as usize;
-        let mut filtered = Vec::new();
-        for row in rgb.chunks(row_bytes) {
-            filtered.push(1);
-            filtered.extend(&row[..3]);
-            filtered.extend(row[3..].iter().zip(row).map(|(a, b)| a.wrapping_sub(*b)));
-        }
-        let mut deflate = zlib_rs::Deflate::new(2, false, 15);
-        let mut packed = vec![0; zlib_rs::compress_bound(filtered.len()) + 64];
-        deflate
-            .compress(&filtered, &mut packed, zlib_rs::DeflateFlush::SyncFlush)
-            .expect("the output has room");
+        Band::of_filtered(rows, &filter(rgb, rgb.len() / rows.len() as usize))
+    }
+
+    /// Compresses `rows` that each have their filter's number in front. The first row's filter
+    /// must not look at the row above.
+    pub fn of_filtered(rows: Rows, filtered: &[u8]) -> Band {
         let mut data = Vec::new();
-        chunk::append(&mut data, IDAT, |out| {
-            out.extend(&packed[..deflate.total_out() as usize])
-        });
-        let adler = zlib_rs::adler32::adler32(EMPTY_ADLER, &filtered);
+        chunk::append(&mut data, IDAT, |out| deflate(filtered, out));
+        data.shrink_to_fit();
+        let adler = zlib_rs::adler32::adler32(EMPTY_ADLER, filtered);
         Band { rows, adler, data }
     }
 

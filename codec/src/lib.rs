@@ -5,7 +5,10 @@
 
 mod band;
 mod chunk;
+mod deflate;
 mod file;
+mod filter;
+mod huffman;
 
 pub use band::Band;
 pub use file::{EMPTY_ADLER, MANIFEST_KEYWORD, file_end, file_start, join_adler};

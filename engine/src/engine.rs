@@ -1,33 +1,25 @@
-//! Chooses a tracer, and runs it and the encoder on a pool of threads.
+//! Runs a tracer and the encoder on a pool of threads.
 
 use std::{num::NonZeroUsize, sync::atomic::AtomicBool, thread, time::Instant};
 
 use quatfarm_codec::Band;
-use quatfarm_scene::{Frame, Rows};
-use quatfarm_tracer::reference;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use quatfarm_scene::{Frame, Precision, Rows};
+use quatfarm_tracer::{
+    Cancelled, Traced, cpu,
+    gpu::{Filtered, Gpu},
+    reference,
+};
+use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
-use crate::{EngineError, Timings};
+use crate::{EngineError, Options, Timings, Tracer};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Backend {
-    /// A hardware GPU if there is one, else the CPU.
-    #[default]
-    Auto,
-    Gpu,
-    Cpu,
-    /// The slow tracer that defines the picture.
-    Reference,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    pub backend: Backend,
-    /// Unset means the cores that the process may use.
-    pub threads: Option<NonZeroUsize>,
-    /// Lets [`Backend::Gpu`] take an adapter that runs on the CPU.
-    pub allow_software_gpu: bool,
-}
+/// A tile is traced and compressed in strips of about this size: they stay in the cache, and one
+/// tile can use many threads.
+const STRIP_BYTES: u32 = 512 << 10;
+/// The CPU tracer shares work between this many rows.
+const SHARED_ROWS: u32 = 4;
+/// Enough of the smallest planned tiles to fill every submission in flight, and the encoders.
+const GPU_LANES: usize = 32;
 
 /// A finished tile.
 #[derive(Clone, Debug)]
@@ -41,33 +33,54 @@ pub struct Rendered {
 }
 
 pub struct Engine {
+    tracer: Tracer,
     pool: ThreadPool,
 }
 
 impl Engine {
     pub fn new(options: Options) -> Result<Engine, EngineError> {
-        if options.backend == Backend::Gpu {
-            return Err(EngineError::Unavailable("no GPU tracer is built in".into()));
-        }
-        let threads = options.threads.or(thread::available_parallelism().ok());
+        Engine::with_tracer(Tracer::choose(&options)?, options.threads)
+    }
+
+    pub fn with_tracer(
+        tracer: Tracer,
+        threads: Option<NonZeroUsize>,
+    ) -> Result<Engine, EngineError> {
+        // The standard library counts a container's CPU limit too.
+        let threads = threads.or(thread::available_parallelism().ok());
         let pool = ThreadPoolBuilder::new()
             .num_threads(threads.map_or(1, NonZeroUsize::get))
+            .thread_name(|index| format!("tracer-{index}"))
             .build()
             .map_err(|error| EngineError::Unavailable(format!("cannot start threads: {error}")))?;
-        Ok(Engine { pool })
+        Ok(Engine { tracer, pool })
+    }
+
+    pub fn tracer(&self) -> &Tracer {
+        &self.tracer
     }
 
     pub fn is_gpu(&self) -> bool {
-        false
+        matches!(self.tracer, Tracer::Gpu(..))
     }
 
+    /// The adapter's name, or the processor's and its instruction set.
     pub fn name(&self) -> String {
-        "reference".into()
+        self.tracer.name()
+    }
+
+    pub fn threads(&self) -> usize {
+        self.pool.current_num_threads()
     }
 
     /// How many calls of [`Engine::render`] at once keep the engine busy.
     pub fn lanes(&self) -> usize {
-        self.pool.current_num_threads()
+        match self.threads() {
+            _ if self.is_gpu() => GPU_LANES,
+            1 => 1,
+            // The spare ones have work ready while finished tiles are being handed on.
+            threads => threads + threads.div_ceil(2),
+        }
     }
 
     /// Traces and compresses `rows`. Blocks until done, or until soon after `cancel` is set.
@@ -81,19 +94,107 @@ impl Engine {
         if rows.is_empty() || rows.end > height {
             return Err(EngineError::NoSuchRows { rows, height });
         }
-        let pixels = u64::from(frame.image.width) * u64::from(rows.len());
-        let mut rgb = vec![0; 3 * pixels as usize];
-        let traced = (self.pool).install(|| reference::trace(frame, rows, cancel, &mut rgb))?;
-        let start = Instant::now();
-        Ok(Rendered {
-            band: Band::encode(rows, &rgb),
-            hit: traced.hit,
-            rays: pixels * u64::from(frame.image.samples),
-            timings: Timings {
-                tracing: traced.time,
-                encoding: start.elapsed(),
-                ..Timings::default()
-            },
-        })
+        let parts = match (&self.tracer, frame.precision()) {
+            (Tracer::Gpu(gpu, _), Precision::Single) => self.on_gpu(gpu, frame, rows, cancel),
+            (Tracer::Gpu(_, level) | Tracer::Cpu(level), precision) => {
+                self.on_cpu(frame, rows, |rows, rgb| {
+                    cpu::trace(*level, precision, frame, rows, cancel, rgb)
+                })
+            }
+            (Tracer::Reference, _) => self.on_cpu(frame, rows, |rows, rgb| {
+                reference::trace(frame, rows, cancel, rgb)
+            }),
+        }?;
+        let joined = parts.into_iter().reduce(|mut above, below| {
+            above.band.append(frame, &below.band);
+            above.hit |= below.hit;
+            above.rays += below.rays;
+            above.timings += below.timings;
+            above
+        });
+        Ok(joined.expect("there is a row"))
     }
+
+    fn on_cpu(
+        &self,
+        frame: &Frame,
+        rows: Rows,
+        trace: impl Fn(Rows, &mut [u8]) -> Result<Traced, Cancelled> + Sync,
+    ) -> Result<Vec<Rendered>, EngineError> {
+        let render = |rows: Rows| {
+            let mut rgb = vec![0; 3 * frame.image.width as usize * rows.len() as usize];
+            let Traced { hit, time: tracing } = trace(rows, &mut rgb)?;
+            let timings = Timings {
+                tracing,
+                ..Timings::default()
+            };
+            Ok(encoded(frame, hit, timings, || Band::encode(rows, &rgb)))
+        };
+        let strips = strips(rows, strip_rows(frame));
+        self.pool
+            .install(|| strips.into_par_iter().map(render).collect())
+    }
+
+    fn on_gpu(
+        &self,
+        gpu: &Gpu,
+        frame: &Frame,
+        rows: Rows,
+        cancel: &AtomicBool,
+    ) -> Result<Vec<Rendered>, EngineError> {
+        let strips = strips(rows, strip_rows(frame).min(gpu.most_rows(frame)));
+        let tickets: Vec<_> = strips.iter().map(|&rows| gpu.order(frame, rows)).collect();
+        let mut parts = vec![None; strips.len()];
+        // This thread waits for the GPU, so the pool's threads only ever compress.
+        self.pool.in_place_scope(|scope| {
+            for ((rows, ticket), part) in strips.into_iter().zip(tickets).zip(&mut parts) {
+                let Filtered {
+                    bytes,
+                    hit,
+                    tracing,
+                    read_back,
+                } = ticket.wait(cancel)?;
+                let timings = Timings {
+                    tracing,
+                    read_back,
+                    ..Timings::default()
+                };
+                scope.spawn(move |_| {
+                    *part = Some(encoded(frame, hit, timings, || {
+                        Band::of_filtered(rows, &bytes)
+                    }))
+                });
+            }
+            Ok::<_, EngineError>(())
+        })?;
+        Ok(parts.into_iter().flatten().collect())
+    }
+}
+
+fn encoded(frame: &Frame, hit: bool, timings: Timings, encode: impl FnOnce() -> Band) -> Rendered {
+    let start = Instant::now();
+    let band = encode();
+    let pixels = u64::from(frame.image.width) * u64::from(band.rows.len());
+    Rendered {
+        band,
+        hit,
+        rays: pixels * u64::from(frame.image.samples),
+        timings: Timings {
+            encoding: start.elapsed(),
+            ..timings
+        },
+    }
+}
+
+fn strip_rows(frame: &Frame) -> u32 {
+    (STRIP_BYTES / (3 * frame.image.width))
+        .max(1)
+        .next_multiple_of(SHARED_ROWS)
+}
+
+fn strips(rows: Rows, most: u32) -> Vec<Rows> {
+    let starts = (rows.start..rows.end).step_by(most as usize);
+    starts
+        .map(|start| Rows::new(start, rows.end.min(start + most)))
+        .collect()
 }

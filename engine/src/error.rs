@@ -1,7 +1,7 @@
 use std::io;
 
 use quatfarm_scene::Rows;
-use quatfarm_tracer::Cancelled;
+use quatfarm_tracer::{Cancelled, gpu::GpuError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum EngineError {
@@ -22,5 +22,14 @@ pub enum EngineError {
 impl From<Cancelled> for EngineError {
     fn from(_: Cancelled) -> Self {
         Self::Cancelled
+    }
+}
+
+impl From<GpuError> for EngineError {
+    fn from(error: GpuError) -> Self {
+        match error {
+            GpuError::Cancelled => Self::Cancelled,
+            GpuError::Lost(reason) => Self::DeviceLost(reason),
+        }
     }
 }

@@ -11,6 +11,9 @@ use quatfarm_scene::Frame;
 
 use crate::{Engine, EngineError, Timings};
 
+/// Limits the pixels of all unwritten tiles together, however many threads there are.
+const MOST_BYTES_IN_FLIGHT: u64 = 48 << 20;
+
 /// What a whole picture took.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Summary {
@@ -33,7 +36,9 @@ impl Engine {
         progress: impl Fn(u32),
     ) -> Result<Summary, EngineError> {
         let tiles = || frame.rows().tiles(tile_rows.max(1));
-        let lanes = tiles().take(self.lanes()).count();
+        let tile_bytes = 3 * u64::from(frame.image.width) * u64::from(tile_rows.max(1));
+        let affordable = (MOST_BYTES_IN_FLIGHT / tile_bytes).max(2) as usize;
+        let lanes = tiles().take(self.lanes().min(affordable)).count();
         out.write_all(&file_start(name, frame))?;
         thread::scope(|scope| {
             // Tiles are dealt to the lanes in turn, so reading the lanes in turn gives them in order.

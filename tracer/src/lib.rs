@@ -1,8 +1,13 @@
 //! Scene and rows to pixels, three ways: a plain reference, SIMD on the CPU, and a GPU shader.
 
+pub mod compare;
+pub mod cpu;
+pub mod gpu;
 mod patch;
 pub mod reference;
 mod rules;
+mod stage;
+mod stride;
 
 use std::time::Duration;
 

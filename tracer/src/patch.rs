@@ -1,4 +1,4 @@
-//! Cuts rows into rectangles on the image's own grid, and traces them on the current thread pool.
+//! Cuts rows into rectangles, and traces them on the current thread pool.
 
 use std::time::Instant;
 
@@ -7,12 +7,22 @@ use rayon::prelude::*;
 
 use crate::{Cancelled, Traced};
 
-/// The part of one cell of the grid that lies within the rows asked for.
+/// A rectangle of the image. Its left edge is a multiple of the patch width.
 pub struct Patch<'a> {
     pub left: u32,
     pub top: u32,
     /// Three bytes per pixel, from the top row down.
     pub lines: Vec<&'a mut [u8]>,
+}
+
+impl Patch<'_> {
+    pub fn fill(&mut self, color: [u8; 3]) {
+        let (first, rest) = self.lines.split_first_mut().expect("a patch has a line");
+        first.as_chunks_mut().0.fill(color);
+        for line in rest {
+            line.copy_from_slice(first);
+        }
+    }
 }
 
 /// Fills `rgb` with `rows`. `trace` fills one patch and says whether a ray hit.
@@ -27,7 +37,11 @@ pub fn trace_all(
     assert_eq!(rgb.len(), 3 * width as usize * rows.len() as usize);
     let mut lines = rgb.chunks_mut(3 * width as usize);
     let mut patches = Vec::new();
-    for strip in rows.tiles(patch_height) {
+    let strips: Vec<Rows> = match rows.len() <= patch_height {
+        true => vec![rows],
+        false => rows.tiles(patch_height).collect(),
+    };
+    for strip in strips {
         let first = patches.len();
         patches.extend((0..width).step_by(patch_width as usize).map(|left| Patch {
             left,

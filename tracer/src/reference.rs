@@ -1,23 +1,17 @@
 //! The picture's definition as plain code: one ray at a time, whole quaternions, 64-bit floats.
 //! The fast tracers are tested against it.
 
-use std::{
-    f64::consts::LN_2,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use glam::{DVec3, DVec4, Vec4Swizzles};
 use quatfarm_scene::{Fractal, Frame, Rows, View};
 
 use crate::{
     Cancelled, Traced, patch,
-    rules::{self, ESCAPE, LONGEST_STEP, SHADOW_OFFSET},
+    rules::{self, SHADOW_OFFSET},
 };
 
 const PATCH: [u32; 2] = [64, 1];
-
-/// Keeps a step from vanishing in the rounding of a position.
-const LEAST_TOLERANCE: f64 = 4.0 * f64::EPSILON;
 
 /// Fills `rgb` with `rows` of the picture, on the current thread pool.
 pub fn trace(
@@ -29,7 +23,7 @@ pub fn trace(
     let tracer = Tracer {
         frame,
         view: frame.view(),
-        tolerance_per_distance: rules::tolerance_per_distance(frame),
+        tolerance_per_distance: frame.tolerance_per_distance(),
     };
     let offsets = rules::sample_offsets(frame.image.samples);
     patch::trace_all(frame, rows, PATCH, rgb, |patch| {
@@ -71,7 +65,7 @@ impl Tracer<'_> {
         let across = view.right * view.pixel * (i - f64::from(image.width) / 2.0);
         let upward = view.up * view.pixel * (f64::from(image.height) / 2.0 - j);
         let direction = (view.forward + across + upward).normalize();
-        let tolerance_at = |t: f64| (t * self.tolerance_per_distance).max(LEAST_TOLERANCE);
+        let tolerance_at = |t: f64| t * self.tolerance_per_distance;
         let hit = self.march(view.origin, direction, f64::INFINITY, tolerance_at)?;
         Some(self.phong(&hit, direction))
     }
@@ -97,11 +91,11 @@ impl Tracer<'_> {
         while along <= half_chord.min(reach - to_middle) {
             let point = middle + direction * along;
             let tolerance = tolerance_at(to_middle + along);
-            let distance = distance(fractal, point);
+            let distance = fractal.distance(point);
             if distance < tolerance {
                 return Some(Hit { point, tolerance });
             }
-            along += distance.min(LONGEST_STEP);
+            along += distance.min(Fractal::LONGEST_STEP);
         }
         None
     }
@@ -140,40 +134,19 @@ fn anticommutator(a: DVec4, b: DVec4) -> DVec4 {
     2.0 * (a.x * b + b.x * a).with_x(real)
 }
 
-fn square(z: DVec4) -> DVec4 {
-    anticommutator(z, z) / 2.0
-}
-
-/// An estimate of the way to the solid, negative inside it.
-fn distance(fractal: &Fractal, point: DVec3) -> f64 {
-    let mut z = point.extend(fractal.slice);
-    let mut dz = 1.0;
-    let mut left = fractal.iterations as i32;
-    while left > 0 && z.length_squared() <= ESCAPE {
-        dz *= 2.0 * z.length();
-        z = square(z) + DVec4::from(fractal.c);
-        left -= 1;
-    }
-    let length = z.length();
-    if left == 0 && length <= 2.0 {
-        return -1.0;
-    }
-    0.5 * length * (length.ln() - 0.5f64.powi(left) * LN_2) / dz
-}
-
 /// The direction in which |z|^2 grows fastest, where the orbit ends.
 fn gradient(fractal: &Fractal, point: DVec3) -> DVec3 {
     let mut z = point.extend(fractal.slice);
     let mut derivatives = [DVec4::X, DVec4::Y, DVec4::Z];
     for _ in 0..fractal.iterations {
-        if z.length_squared() > ESCAPE {
+        if z.length_squared() > Fractal::ESCAPE {
             break;
         }
         derivatives = derivatives.map(|derivative| anticommutator(z, derivative));
         // Only the direction matters, and a thousand factors would leave the range of a float.
         let scale: f64 = derivatives.iter().map(|d| d.abs().max_element()).sum();
         derivatives = derivatives.map(|derivative| derivative / scale.max(f64::MIN_POSITIVE));
-        z = square(z) + DVec4::from(fractal.c);
+        z = fractal.next(z);
     }
     derivatives.map(|derivative| derivative.dot(z)).into()
 }

@@ -1,22 +1,7 @@
 //! The numbers on which all tracers must agree to draw one picture.
 
-use quatfarm_scene::Frame;
-
-/// An orbit is followed until |z|^2 exceeds this.
-pub const ESCAPE: f64 = 256.0;
-
-/// The longest step along a ray. The distance estimate soars where the orbit's derivative vanishes.
-pub const LONGEST_STEP: f64 = 0.2;
-
 /// Shadow rays start this many tolerances off the surface.
 pub const SHADOW_OFFSET: f64 = 2.0;
-
-/// A ray hits when the distance estimate falls under this times the way it has come: a twentieth
-/// of a pixel, in a picture of at least 256 rows.
-pub fn tolerance_per_distance(frame: &Frame) -> f64 {
-    let height = f64::from(frame.image.height);
-    frame.view().pixel * (height / 256.0).min(1.0) / 20.0
-}
 
 /// Where a pixel's samples lie, as (right, down) from its top left corner.
 ///

@@ -1,0 +1,71 @@
+// One step of a ray or a cone. Twin of the tracer's cpu/step.rs; its stride.rs explains the constants.
+
+const GOING_ON = 0u;
+const STOPPED = 1u;
+const THROUGH = 2u;
+
+struct Progress {
+    // The point to try next, or where the march stopped.
+    next: f32,
+    // The last point that was kept, and the radius of its ball.
+    kept: f32,
+    ball: f32,
+    outcome: u32,
+}
+
+fn starting_at(start: f32, end: f32) -> Progress {
+    return Progress(start, start, 0.0, select(THROUGH, GOING_ON, start < end));
+}
+
+fn slope_since(last: Progress, ball: f32) -> f32 {
+    let stride = last.next - last.kept;
+    return select(FIRST_SLOPE, min((ball - last.ball) / max(stride, 1e-20), STEEPEST_SLOPE), stride > 0.0);
+}
+
+fn step_cone(last: Progress, end: f32, radius: f32, found: Estimate) -> Progress {
+    let ball = min(found.distance * (GAIN + NEAR_GAIN * found.nearness), LONGEST_STEP) - radius;
+    let stride = last.next - last.kept;
+    if stride > last.ball + max(ball, 0.0) {
+        return Progress(last.kept + 0.5 * stride, last.kept, last.ball, GOING_ON);
+    }
+    let reach = last.next + ball;
+    if reach >= end && ball > 0.0 {
+        return Progress(end, end, 0.0, THROUGH);
+    }
+    if ball < radius * CONE_STOP {
+        return Progress(0.0, max(reach, last.kept), 0.0, STOPPED);
+    }
+    let bold = 2.0 * ball * CAUTION / (1.0 - slope_since(last, ball));
+    return Progress(last.next + max(ball, bold), last.next, ball, GOING_ON);
+}
+
+// Sight and shadow rays share one function, so that neighbouring threads stay in step.
+fn step_ray(last: Progress, end: f32, tolerance: f32, found: Estimate, shadow: bool) -> Progress {
+    let here = last.next;
+    let gain = GAIN + NEAR_GAIN * found.nearness;
+    let ball = min((found.distance - LANDING * tolerance) * gain, LONGEST_STEP);
+    let slack = (min(found.thickness * SLACK_PER_THICKNESS, tolerance * MOST_SLACK) + tolerance)
+        * select(1.0, SHADOW_SLACK, shadow);
+    let stride = here - last.kept;
+    let slope = slope_since(last, ball);
+    let to_landing = ball / max(-slope, 1e-9);
+
+    let too_deep = found.distance < -TOO_DEEP * tolerance && stride > tolerance;
+    let sound = stride <= last.ball + max(ball, 0.0) + slack && !too_deep;
+    let trusted = stride > 0.0 && found.distance < TRUSTED * tolerance && to_landing < 0.5 * slack;
+    let landed = sound && (found.distance < tolerance || trusted);
+    let stopped = select(landed, found.distance < BLOCKED * tolerance, shadow);
+    let through = sound && here + ball >= end;
+
+    let landing = here + max(min(to_landing, 0.5 * slack), -stride);
+    let bold = min((2.0 * ball + slack) * CAUTION / (1.0 - slope), select(to_landing + OVERSHOOT * tolerance, MISS, shadow));
+    let onward = min(here + max(bold, max(ball, 0.5 * tolerance)), end);
+    let crossing = here + clamp(to_landing, -0.9 * stride, -0.1 * stride);
+    let back = select(last.kept + 0.5 * stride, crossing, too_deep && to_landing < 0.0);
+    return Progress(
+        select(select(back, onward, sound), landing, stopped),
+        select(last.kept, here, sound),
+        select(last.ball, ball, sound),
+        select(select(GOING_ON, THROUGH, through), STOPPED, stopped),
+    );
+}

@@ -1,0 +1,334 @@
+//! Arithmetic on one vector of floats, for any instruction set and either float type.
+//!
+//! Everything here is inlined into a function that has the instruction set switched on. A closure
+//! would not be, so the vector code uses plain loops. Only exactly rounded operations are used:
+//! every processor with fused multiply-add gives the same bits.
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+use fearless_simd::{SimdFloatElement, prelude::*};
+use glam::DVec3;
+
+pub trait Float: SimdFloatElement + Send + Sync {
+    const MANTISSA_BITS: u32;
+    /// Added to products that tend to zero, because subnormal numbers are slow on some processors.
+    const TINY: f64;
+    fn of(value: f64) -> Self;
+    fn to_f64(self) -> f64;
+    /// A float whose bits are `index`. It is only ever moved, never computed with.
+    fn from_index(index: usize) -> Self;
+    fn to_index(self) -> usize;
+}
+
+macro_rules! float {
+    ($float:ident, $tiny:expr) => {
+        impl Float for $float {
+            const MANTISSA_BITS: u32 = $float::MANTISSA_DIGITS - 1;
+            const TINY: f64 = $tiny;
+            #[inline(always)]
+            fn of(value: f64) -> Self {
+                value as _
+            }
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as _
+            }
+            #[inline(always)]
+            fn from_index(index: usize) -> Self {
+                Self::from_bits(index as _)
+            }
+            #[inline(always)]
+            fn to_index(self) -> usize {
+                self.to_bits() as _
+            }
+        }
+    };
+}
+float!(f32, 1e-30);
+float!(f64, 1e-200);
+
+/// An instruction set and a float type.
+pub trait Machine: Copy {
+    type Simd: Simd;
+    type Float: Float;
+    const LANES: usize = <Native<Self> as SimdBase<Self::Simd>>::LEN;
+    fn simd(self) -> Self::Simd;
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> Lanes<Self> {
+        Lanes(Native::<Self>::splat(self.simd(), Self::Float::of(value)))
+    }
+
+    #[inline(always)]
+    fn splat3(self, value: DVec3) -> Triple<Self> {
+        Triple(
+            self.splat(value.x),
+            self.splat(value.y),
+            self.splat(value.z),
+        )
+    }
+
+    #[inline(always)]
+    fn load(self, values: &[Self::Float]) -> Lanes<Self> {
+        Lanes(Native::<Self>::from_slice(
+            self.simd(),
+            &values[..Self::LANES],
+        ))
+    }
+
+    /// The first `count` lanes.
+    #[inline(always)]
+    fn first(self, count: usize) -> Mask<Self> {
+        Mask::<Self>::from_bitmask(self.simd(), (1 << count.min(Self::LANES)) - 1)
+    }
+
+    /// `first`, `first + 1` and so on, each as by [`Float::from_index`].
+    #[inline(always)]
+    fn indices(self, first: usize) -> Lanes<Self> {
+        let lanes = Native::<Self>::from_fn(self.simd(), Self::Float::from_index);
+        let first = Native::<Self>::splat(self.simd(), Self::Float::from_index(first));
+        Lanes(SimdFloat::from_bits(lanes.to_bits() + first.to_bits()))
+    }
+}
+
+/// The second half only names the float type.
+impl<S: Simd, F: Float> Machine for (S, F) {
+    type Simd = S;
+    type Float = F;
+    #[inline(always)]
+    fn simd(self) -> S {
+        self.0
+    }
+}
+
+type Native<M> = <<M as Machine>::Float as SimdFloatElement>::Native<<M as Machine>::Simd>;
+pub type Mask<M> = <Native<M> as SimdBase<<M as Machine>::Simd>>::Mask;
+
+#[derive(Clone, Copy)]
+pub struct Lanes<M: Machine>(Native<M>);
+
+/// A vector, or a number that stands for itself in every lane.
+pub trait Operand<M: Machine>: Copy {
+    fn beside(self, other: Lanes<M>) -> Native<M>;
+}
+
+impl<M: Machine> Operand<M> for Lanes<M> {
+    #[inline(always)]
+    fn beside(self, _: Lanes<M>) -> Native<M> {
+        self.0
+    }
+}
+
+impl<M: Machine> Operand<M> for f64 {
+    #[inline(always)]
+    fn beside(self, other: Lanes<M>) -> Native<M> {
+        Native::<M>::splat(other.0.token(), M::Float::of(self))
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident $method:ident),*) => {$(
+        impl<M: Machine, R: Operand<M>> $operator<R> for Lanes<M> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, right: R) -> Self {
+                Self($operator::$method(self.0, right.beside(self)))
+            }
+        }
+    )*};
+}
+operators!(Add add, Sub sub, Mul mul, Div div);
+
+impl<M: Machine> Neg for Lanes<M> {
+    type Output = Self;
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+macro_rules! comparisons {
+    ($($method:ident $inner:ident),*) => {$(
+        #[inline(always)]
+        pub fn $method(self, right: impl Operand<M>) -> Mask<M> {
+            self.0.$inner(right.beside(self))
+        }
+    )*};
+}
+
+impl<M: Machine> Lanes<M> {
+    comparisons!(lt simd_lt, le simd_le, gt simd_gt, ge simd_ge);
+
+    #[inline(always)]
+    pub fn mul_add(self, factor: impl Operand<M>, term: impl Operand<M>) -> Self {
+        Self(self.0.mul_add(factor.beside(self), term.beside(self)))
+    }
+
+    #[inline(always)]
+    pub fn min(self, other: impl Operand<M>) -> Self {
+        Self(self.0.min(other.beside(self)))
+    }
+
+    #[inline(always)]
+    pub fn max(self, other: impl Operand<M>) -> Self {
+        Self(self.0.max(other.beside(self)))
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        Self(self.0.abs())
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        Self(self.0.sqrt())
+    }
+
+    #[inline(always)]
+    pub fn recip(self) -> Self {
+        Self(self.0.recip())
+    }
+
+    /// `self` in the lanes of `mask`, `otherwise` in the rest.
+    #[inline(always)]
+    pub fn when(self, mask: Mask<M>, otherwise: impl Operand<M>) -> Self {
+        Self(mask.select(self.0, otherwise.beside(self)))
+    }
+
+    /// Stores the lanes of `mask` side by side, and rubbish in the rest of one vector's room.
+    #[inline(always)]
+    pub fn store_packed(self, mask: Mask<M>, out: &mut [M::Float]) {
+        self.0.compress(mask).store_slice(&mut out[..M::LANES]);
+    }
+
+    #[inline(always)]
+    pub fn as_slice(&self) -> &[M::Float] {
+        self.0.as_slice()
+    }
+
+    #[inline(always)]
+    pub fn as_mut_slice(&mut self) -> &mut [M::Float] {
+        self.0.as_mut_slice()
+    }
+
+    /// Adding this rounds a small number to a whole one, and leaves it in the lowest bits.
+    const ROUNDER: f64 = (3u64 << (M::Float::MANTISSA_BITS - 1)) as f64;
+
+    /// Rounds numbers that are not negative, for [`Lanes::rounded_lane`] to read.
+    #[inline(always)]
+    pub fn round_in_place(self) -> Self {
+        self + (1u64 << M::Float::MANTISSA_BITS) as f64
+    }
+
+    #[inline(always)]
+    pub fn rounded_lane(&self, lane: usize) -> usize {
+        self.as_slice()[lane].to_index() & 0x3f_ffff
+    }
+
+    /// Of a positive number, to four digits, and as many near 1.
+    #[inline(always)]
+    pub fn log2(self) -> Self {
+        let shift = M::Float::MANTISSA_BITS;
+        let one = 1.0.beside(self).to_bits();
+        // Splits so that the mantissa lies between sqrt(1/2) and sqrt(2).
+        let low = std::f64::consts::FRAC_1_SQRT_2.beside(self).to_bits();
+        let biased = (self.0.to_bits() + (one - low)) >> shift;
+        let mantissa = Self(SimdFloat::from_bits(
+            self.0.to_bits() + one - (biased << shift),
+        ));
+        let offset = Self::ROUNDER.beside(self).to_bits() - (one >> shift);
+        let exponent = Self(SimdFloat::from_bits(biased + offset)) - Self::ROUNDER;
+        let f = mantissa - 1.0;
+        let series = (f.mul_add(0.250_287_8, -0.389_675_2))
+            .mul_add(f, 0.485_737_8)
+            .mul_add(f, -0.720_629_2)
+            .mul_add(f, 1.442_640_5);
+        f.mul_add(series, exponent)
+    }
+
+    /// Of a number from 0 to 1, to four digits or so.
+    #[inline(always)]
+    pub fn pow(self, power: f64) -> Self {
+        let exponent = (self.log2() * power).max(-60.0);
+        let rounded = exponent + Self::ROUNDER;
+        let f = exponent - (rounded - Self::ROUNDER);
+        let series = (f.mul_add(0.009_666_4, 0.055_922))
+            .mul_add(f, 0.240_223_5)
+            .mul_add(f, 0.693_121)
+            .mul_add(f, 1.0);
+        let scale = rounded.0.to_bits() << M::Float::MANTISSA_BITS;
+        Self(SimdFloat::from_bits(series.0.to_bits() + scale))
+    }
+}
+
+/// A point, a direction or a colour in each lane.
+#[derive(Clone, Copy)]
+pub struct Triple<M: Machine>(pub Lanes<M>, pub Lanes<M>, pub Lanes<M>);
+
+impl<M: Machine> Triple<M> {
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> Lanes<M> {
+        (self.0).mul_add(other.0, self.1.mul_add(other.1, self.2 * other.2))
+    }
+
+    /// `self * factor + term`
+    #[inline(always)]
+    pub fn mul_add(self, factor: Lanes<M>, term: Self) -> Self {
+        Self(
+            self.0.mul_add(factor, term.0),
+            self.1.mul_add(factor, term.1),
+            self.2.mul_add(factor, term.2),
+        )
+    }
+
+    #[inline(always)]
+    pub fn when(self, mask: Mask<M>, otherwise: Self) -> Self {
+        Self(
+            self.0.when(mask, otherwise.0),
+            self.1.when(mask, otherwise.1),
+            self.2.when(mask, otherwise.2),
+        )
+    }
+
+    #[inline(always)]
+    pub fn direction_and_length(self) -> (Self, Lanes<M>) {
+        let length = self.dot(self).max(M::Float::TINY).sqrt();
+        (self * length.recip(), length)
+    }
+}
+
+impl<M: Machine> Add for Triple<M> {
+    type Output = Self;
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0, self.1 + other.1, self.2 + other.2)
+    }
+}
+
+impl<M: Machine> Sub for Triple<M> {
+    type Output = Self;
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 - other.0, self.1 - other.1, self.2 - other.2)
+    }
+}
+
+impl<M: Machine, R: Operand<M>> Mul<R> for Triple<M> {
+    type Output = Self;
+    #[inline(always)]
+    fn mul(self, factor: R) -> Self {
+        Self(self.0 * factor, self.1 * factor, self.2 * factor)
+    }
+}
+
+/// Runs `$body` as a function of its own with the machine's instructions switched on.
+macro_rules! vectorized {
+    ($machine:expr, $body:expr) => {
+        fearless_simd::Simd::vectorize(
+            $machine.simd(),
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(super) use vectorized;

@@ -1,0 +1,121 @@
+//! One step of a ray or a cone: what the estimate at its newest point means. See [`crate::stride`].
+
+use quatfarm_scene::Fractal;
+
+use super::{
+    lanes::{Lanes, Machine, Mask},
+    orbit::Estimate,
+};
+use crate::stride::*;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Finds how far a bundle of rays is surely clear.
+    Cone,
+    /// Finds the surface.
+    Sight,
+    /// Finds whether anything is in the way.
+    Shadow,
+}
+
+/// How far a march has come. All are lengths along the ray.
+#[derive(Clone, Copy)]
+pub struct Progress<M: Machine> {
+    /// The point to try next.
+    pub next: Lanes<M>,
+    /// The last point that was kept, and the radius of its ball.
+    pub kept: Lanes<M>,
+    pub ball: Lanes<M>,
+}
+
+pub struct Outcome<M: Machine> {
+    pub going_on: Mask<M>,
+    pub progress: Progress<M>,
+    pub stopped: Mask<M>,
+    pub stopped_at: Lanes<M>,
+}
+
+/// `width` is a cone's radius, or a ray's tolerance, at the point tried.
+#[inline(always)]
+pub fn step<M: Machine>(
+    kind: Kind,
+    progress: Progress<M>,
+    end: Lanes<M>,
+    width: Lanes<M>,
+    estimate: Estimate<M>,
+) -> Outcome<M> {
+    let Progress {
+        next: here,
+        kept,
+        ball: last_ball,
+    } = progress;
+    let Estimate {
+        distance,
+        nearness,
+        thickness,
+    } = estimate;
+    let gain = nearness.mul_add(NEAR_GAIN, GAIN);
+    let ball = match kind {
+        Kind::Cone => (distance * gain).min(Fractal::LONGEST_STEP) - width,
+        _ => (width.mul_add(-LANDING, distance) * gain).min(Fractal::LONGEST_STEP),
+    };
+    let slack = (thickness * SLACK_PER_THICKNESS).min(width * MOST_SLACK) + width;
+    let stride = here - kept;
+    let has_slope = stride.gt(0.0);
+    let slope = ((ball - last_ball) / stride)
+        .min(STEEPEST_SLOPE)
+        .when(has_slope, FIRST_SLOPE);
+    let touching = last_ball + ball.max(0.0);
+    let halfway = stride.mul_add(0.5, kept);
+    let reach = here + ball;
+    // The next ball touches this one if stride = ball + (ball + slope * stride) + slack.
+    let per_length = (slope.mul_add(-1.0 / CAUTION, 1.0 / CAUTION)).recip();
+
+    // `sound` lanes keep this point, and go on unless `stopped` or `through`. The rest go back.
+    let (sound, stopped, stopped_at, through, onward, back);
+    match kind {
+        Kind::Cone => {
+            sound = stride.le(touching);
+            through = reach.ge(end) & ball.gt(0.0);
+            stopped = sound & !through & !ball.ge(width * CONE_STOP);
+            stopped_at = reach.when(reach.gt(kept), kept);
+            onward = here + ball.max((ball + ball) * per_length);
+            back = halfway;
+        }
+        Kind::Shadow => {
+            let slack = slack * SHADOW_SLACK;
+            sound = stride.le(touching + slack);
+            through = !(reach + slack).lt(end);
+            stopped = distance.lt(width * BLOCKED);
+            stopped_at = here;
+            onward = (here + ball.max(ball.mul_add(2.0, slack) * per_length)).min(end);
+            back = halfway;
+        }
+        Kind::Sight => {
+            let to_landing = ball / (-slope).max(1e-9);
+            let too_deep = distance.lt(width * -TOO_DEEP) & stride.gt(width);
+            sound = stride.le(touching + slack) & !too_deep;
+            through = !reach.lt(end);
+            let trusted = has_slope & distance.lt(width * TRUSTED) & to_landing.lt(slack * 0.5);
+            stopped = sound & (distance.lt(width) | trusted);
+            let landing = to_landing.min(slack * 0.5);
+            stopped_at = here + landing.when(landing.gt(-stride), -stride);
+            let bold =
+                (ball.mul_add(2.0, slack) * per_length).min(width.mul_add(OVERSHOOT, to_landing));
+            onward = (here + bold.max(ball.max(width * 0.5))).min(end);
+            let crossing = (here + to_landing.max(stride * -0.9)).min(stride.mul_add(0.9, kept));
+            back = crossing.when(too_deep & to_landing.lt(0.0), halfway);
+        }
+    }
+    Outcome {
+        // A lane that has gone wrong, with a stride that is no number, ends rather than loops.
+        going_on: !stopped & ((sound & !through) | (!sound & has_slope)),
+        progress: Progress {
+            next: onward.when(sound, back),
+            kept: here.when(sound, kept),
+            ball: ball.when(sound, last_ball),
+        },
+        stopped,
+        stopped_at,
+    }
+}

@@ -1,0 +1,49 @@
+//! How boldly the fast tracers step. The CPU and the shader share these numbers, so that their
+//! tiles meet without a seam. Changing one changes pixels.
+//!
+//! A ray claims a ball of empty space around each point it tries. It steps as far as the last two
+//! balls suggest that the next will still touch, and goes back if it does not.
+
+macro_rules! shared {
+    ($($(#[$doc:meta])* $name:ident = $value:expr;)*) => {
+        $($(#[$doc])* pub const $name: f64 = $value;)*
+        /// All of them by name, for the shader.
+        pub const ALL: &[(&str, f64)] = &[$((stringify!($name), $name)),*];
+    };
+}
+
+shared! {
+    /// A ball's radius is the distance estimate times `GAIN + NEAR_GAIN * nearness`. The estimate is
+    /// Koebe's bound for the tip of a spike, and half the linear distance to a smooth surface.
+    GAIN = 1.4;
+    NEAR_GAIN = 1.1;
+
+    /// Balls may miss each other by this share of the solid's local thickness, up to `MOST_SLACK`
+    /// tolerances, plus one tolerance: no part of the solid fits through such a gap.
+    SLACK_PER_THICKNESS = 0.5;
+    MOST_SLACK = 20.0;
+    /// A shadow ray need not find the surface, only cross it.
+    SHADOW_SLACK = 2.0;
+
+    /// The share of the predicted step that is taken. Bolder steps are taken back too often.
+    CAUTION = 0.85;
+    /// The assumed change of a ball's radius per unit of way, before there are two balls to compare.
+    FIRST_SLOPE = -0.4;
+    /// The most growth per unit of way that a prediction counts on.
+    STEEPEST_SLOPE = 0.5;
+
+    /// A hit is placed where the estimate is this many tolerances, as plain sphere tracing leaves it.
+    LANDING = 0.95;
+    /// A step aims this many tolerances past the predicted landing, to cross it.
+    OVERSHOOT = 1.2;
+    /// Within this many tolerances, a landing that is predicted close by is taken on trust.
+    TRUSTED = 4.0;
+    /// A point more than this many tolerances inside the solid is too far from the surface to use.
+    TOO_DEEP = 2.0;
+    /// A shadow ray is blocked under this many tolerances. It is less than `LANDING`, or a surface
+    /// that the estimate leaves slowly would shade itself.
+    BLOCKED = 0.9;
+
+    /// A cone stops when its ball exceeds its own radius by less than this share of it.
+    CONE_STOP = 0.3;
+}
