@@ -1,6 +1,6 @@
 use std::{fs, process::Command};
 
-const COMMITTED: &str = "crd/juliarenders.yaml";
+const COMMITTED: &str = "charts/quatfarm/files/juliarenders.yaml";
 
 #[test]
 fn the_committed_definition_is_what_the_types_generate() {
