@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Context;
-use tempfile::NamedTempFile;
+use atomic_write_file::AtomicWriteFile;
 
 /// Leaves room for the hash within a file system's 255 bytes.
 const NAME_CHARS: usize = 200;
@@ -30,8 +30,8 @@ pub fn names_a_folder(path: &Path) -> bool {
 }
 
 pub enum Output {
-    /// Written beside its place and moved there at the end. Dropping it removes the draft.
-    Draft { draft: NamedTempFile, path: PathBuf },
+    /// It takes its place in `finish`. Dropping it leaves nothing.
+    Draft(AtomicWriteFile),
     /// Standard output, a pipe or a device, which a rename would replace.
     Stream(Box<dyn Write + Send>),
 }
@@ -52,32 +52,20 @@ impl Output {
         }
         // Through a symbolic link, as a plain write would go.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().unwrap_or(&path);
-        std::fs::create_dir_all(folder)?;
-        // tempfile's own files are private to their owner; `create_new` obeys the umask.
-        let draft = tempfile::Builder::new()
-            .prefix(".quatfarm-")
-            .make_in(folder, |draft| File::create_new(draft))?;
-        if let Ok(old) = path.metadata() {
-            draft.as_file().set_permissions(old.permissions())?;
-        }
-        Ok(Self::Draft { draft, path })
+        std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
+        AtomicWriteFile::open(path).map(Self::Draft)
     }
 
     pub fn finish(self) -> io::Result<()> {
         match self {
-            Self::Draft { draft, path } => {
-                draft.as_file().sync_all()?;
-                draft.persist(path)?;
-                Ok(())
-            }
+            Self::Draft(draft) => draft.commit(),
             Self::Stream(mut stream) => stream.flush(),
         }
     }
 
     fn sink(&mut self) -> &mut dyn Write {
         match self {
-            Self::Draft { draft, .. } => draft.as_file_mut(),
+            Self::Draft(draft) => draft,
             Self::Stream(stream) => stream,
         }
     }

@@ -116,6 +116,7 @@ fn render_one(
         bar.set_position(rows.into())
     }) {
         Err(EngineError::Cancelled) => bail!("interrupted; {} was not written", path.display()),
+        Err(EngineError::Write(error)) => bail!("cannot write {}: {error}", path.display()),
         outcome => outcome?,
     };
     output

@@ -30,9 +30,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let client = kube::Client::try_default()
+    let config = kube::Config::infer()
         .await
         .context("cannot find a cluster; set KUBECONFIG")?;
+    tracing::info!(api_server = %config.cluster_url, "operator started");
+    let client = kube::Client::try_from(config)?;
     let daemon = Daemon::start(args.daemon, Role::Dispatcher).await?;
     let limits = Limits {
         max_priority: args.max_priority.unwrap_or_default(),
