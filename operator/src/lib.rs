@@ -8,6 +8,7 @@ mod metrics;
 mod record;
 mod run;
 mod status;
+mod watch;
 mod writer;
 
 pub use limits::{ByNamespace, Limits};

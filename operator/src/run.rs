@@ -5,15 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use futures::{Stream, StreamExt};
+use futures::StreamExt;
 use k8s_openapi::jiff::Timestamp;
-use kube::{
-    Api, Client,
-    api::{ApiResource, DynamicObject},
-    runtime::watcher::{self, Event},
-};
+use kube::{Client, api::DynamicObject, runtime::watcher::Event};
 use prometheus::Registry;
-use quatfarm_crd::{JuliaRender, JuliaRenderStatus};
+use quatfarm_crd::JuliaRenderStatus;
 use quatfarm_dispatcher::{Dispatcher, Snapshot, Wanted};
 use quatfarm_queue::Queue;
 use tokio::{
@@ -28,6 +24,7 @@ use crate::{
     metrics::Metrics,
     record::{Identity, Record, Spec},
     status,
+    watch::watch_renders,
     writer::{Writer, notice},
 };
 
@@ -35,7 +32,6 @@ use crate::{
 const WRITE_GAP: Duration = Duration::from_secs(1);
 const CALLS_AT_ONCE: usize = 16;
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
-const REWATCH_AFTER: Duration = Duration::from_secs(1);
 const LONGEST_ROUND: Duration = Duration::from_millis(200);
 const EVENTS_IN_A_ROUND: usize = 512;
 
@@ -290,23 +286,4 @@ impl Operator {
         }
         record.backing_off = failure.is_some();
     }
-}
-
-fn watch_renders(client: Client) -> impl Stream<Item = Event<DynamicObject>> {
-    let renders = Api::all_with(client, &ApiResource::erase::<JuliaRender>(&()));
-    watcher::watcher(renders, watcher::Config::default()).filter_map(async |event| {
-        if let Err(error) = &event {
-            let hint = match error {
-                watcher::Error::InitialListFailed(kube::Error::Api(status))
-                    if status.code == 404 =>
-                {
-                    "; install the resource with `quatfarm crd | kubectl apply -f -`"
-                }
-                _ => "",
-            };
-            tracing::warn!("waiting for the API server's JuliaRenders: {error}{hint}");
-            sleep(REWATCH_AFTER).await;
-        }
-        event.ok()
-    })
 }

@@ -26,7 +26,7 @@ use crate::{
 const HEARTBEAT: Duration = Duration::from_millis(500);
 /// Finds what a stitcher left that died and did not come back.
 const LIST_EVERY: Duration = Duration::from_secs(30);
-const LIST_AFTER_FAILURE: Duration = Duration::from_secs(1);
+const LIST_AFTER_FAILURE: Duration = Duration::from_secs(3);
 const MOST_LEFTOVERS_REPORTED: usize = 10_000;
 const UPLOADS_AT_ONCE: usize = 4;
 

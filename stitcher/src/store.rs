@@ -3,7 +3,7 @@
 //! Images go to `<namespace>/<name>/<scene hash>.png`. Unfinished work goes to `_segments/<job>/`,
 //! which no namespace can be called.
 
-use std::{io, path::PathBuf, sync::Arc};
+use std::{error::Error, io, path::PathBuf, sync::Arc};
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
@@ -27,7 +27,16 @@ pub enum StoreError {
 
 impl From<object_store::Error> for StoreError {
     fn from(error: object_store::Error) -> Self {
-        let text = without_secrets(&error.to_string());
+        let mut text = error.to_string();
+        // "error sending request" leaves out whether it was the name, the port or the certificate.
+        let root = std::iter::successors(error.source(), |cause| (*cause).source()).last();
+        if let Some(root) = root
+            .map(ToString::to_string)
+            .filter(|root| !text.contains(root))
+        {
+            text += &format!(": {root}");
+        }
+        let text = without_secrets(&text);
         match error {
             object_store::Error::NotFound { .. } => Self::Missing(text),
             _ => Self::Failed(text),
