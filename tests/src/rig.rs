@@ -1,0 +1,293 @@
+//! The servers together, the daemons to run on them, and what a user does and sees.
+
+use std::{
+    cell::Cell,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use kube::api::{Patch, PatchParams, PostParams};
+use quatfarm_crd::{JuliaRenderStatus, Phase};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{
+    built, journal,
+    picture::Picture,
+    process::{Process, Program},
+    runtime,
+    servers::{Cluster, Nats, S3},
+    wait::until,
+};
+
+/// A `JuliaRender` of the first paper scene.
+#[derive(Clone)]
+pub struct Render(pub Value);
+
+impl Render {
+    /// `tiles` cheap tiles of two rows. A paced worker decides how long they take.
+    pub fn new(name: &str, width: u32, tiles: u32) -> Self {
+        Self(json!({
+            "apiVersion": "quatfarm.dev/v1alpha1", "kind": "JuliaRender",
+            "metadata": {"name": name, "namespace": "default"},
+            "spec": {
+                "fractal": {"c": [-0.162, 0.163, 0.56, -0.599]},
+                "camera": {"fov": 25},
+                "image": {"width": width, "height": 2 * tiles, "samples": 1},
+                "scheduling": {"tileRows": 2},
+            },
+        }))
+    }
+
+    /// Sets the field at a path such as `spec.scheduling.priority`.
+    pub fn with(mut self, path: &str, value: impl Into<Value>) -> Self {
+        *path
+            .split('.')
+            .fold(&mut self.0, |parent, name| &mut parent[name]) = value.into();
+        self
+    }
+
+    pub fn name(&self) -> &str {
+        self.0["metadata"]["name"].as_str().unwrap()
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.0["metadata"]["namespace"].as_str().unwrap()
+    }
+
+    pub fn text(&self) -> String {
+        self.0.to_string()
+    }
+}
+
+pub struct Rig {
+    pub cluster: Cluster,
+    pub nats: Nats,
+    pub s3: S3,
+    started: Cell<u32>,
+    folder: TempDir,
+}
+
+impl Rig {
+    /// Servers that are ready, with the CRD installed and no daemon running.
+    pub fn start() -> Self {
+        let rig = Self::without_crd(|_| String::new());
+        rig.cluster.install_crd();
+        rig
+    }
+
+    /// `nats_settings` is given the rig's folder.
+    pub fn without_crd(nats_settings: impl FnOnce(&Path) -> String) -> Self {
+        let folder = tempfile::Builder::new()
+            .prefix("quatfarm-")
+            .tempdir()
+            .unwrap();
+        Self {
+            cluster: Cluster::start(folder.path()),
+            nats: Nats::start(folder.path(), &nats_settings(folder.path())),
+            s3: S3::start(folder.path()),
+            started: Cell::new(0),
+            folder,
+        }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// A command of the real binary, set to use this rig's NATS and cluster.
+    pub fn quatfarm(&self, words: &str) -> Program {
+        let program = Program::new(built("quatfarm")).env("KUBECONFIG", &self.cluster.kubeconfig);
+        program.args(words).env("QUATFARM_NATS", self.nats.url())
+    }
+
+    /// Starts it under a name of its own, such as `worker-3`.
+    pub fn launch(&self, kind: &str, program: Program) -> Process {
+        self.started.update(|count| count + 1);
+        let name = format!("{kind}-{}", self.started.get());
+        program
+            .env("QUATFARM_NAME", &name)
+            .start(self.path(&format!("{name}.log")))
+    }
+
+    pub fn operator(&self, flags: &str) -> Process {
+        self.launch("operator", self.quatfarm("operator").args(flags))
+    }
+
+    pub fn stitcher(&self) -> Process {
+        self.launch("stitcher", self.s3.grant(self.quatfarm("stitcher")))
+    }
+
+    pub fn worker(&self, flags: &str) -> Process {
+        self.launch("worker", self.quatfarm("worker").args(flags))
+    }
+
+    /// The real worker around a tracer that is slowed or broken to order: see `rig worker --help`.
+    pub fn paced_worker(&self, flags: &str) -> Process {
+        let program = Program::new(built("rig"))
+            .args("worker --nats")
+            .arg(self.nats.url());
+        let worker = self.launch(
+            "paced",
+            program
+                .arg("--journal")
+                .arg(self.path("journal"))
+                .args(flags),
+        );
+        worker.wait_for_log("worker started");
+        worker
+    }
+
+    /// What paced workers have traced of the renders of this width.
+    pub fn traced(&self, width: u32) -> Vec<journal::Entry> {
+        let mut entries = journal::read(&self.path("journal"));
+        entries.retain(|entry| entry.width == width);
+        entries
+    }
+
+    pub fn apply(&self, render: &Render) {
+        self.cluster.kubectl("apply -f -").succeed(&render.text());
+    }
+
+    /// As `apply`, without kubectl's start-up time.
+    pub fn create(&self, render: &Render) -> kube::Result<()> {
+        let object = serde_json::from_value(render.0.clone()).unwrap();
+        runtime()
+            .block_on(
+                self.cluster
+                    .renders(render.namespace())
+                    .create(&PostParams::default(), &object),
+            )
+            .map(drop)
+    }
+
+    pub fn patch(&self, render: &Render, spec: Value) {
+        let (renders, patch) = (
+            self.cluster.renders(render.namespace()),
+            Patch::Merge(json!({"spec": spec})),
+        );
+        runtime()
+            .block_on(renders.patch(render.name(), &PatchParams::default(), &patch))
+            .unwrap();
+    }
+
+    pub fn delete(&self, render: &Render) {
+        runtime()
+            .block_on(
+                self.cluster
+                    .renders(render.namespace())
+                    .delete(render.name(), &Default::default()),
+            )
+            .unwrap();
+    }
+
+    /// An error until the status is about the current spec.
+    pub fn status(&self, render: &Render) -> anyhow::Result<JuliaRenderStatus> {
+        let object =
+            runtime().block_on(self.cluster.renders(render.namespace()).get(render.name()))?;
+        let status: JuliaRenderStatus = serde_json::from_value(object.data["status"].clone())?;
+        anyhow::ensure!(
+            Some(status.observed_generation) == object.metadata.generation,
+            "stale: {status:?}"
+        );
+        Ok(status)
+    }
+
+    #[track_caller]
+    pub fn wait_for(
+        &self,
+        render: &Render,
+        what: &str,
+        holds: impl Fn(&JuliaRenderStatus) -> bool,
+    ) -> JuliaRenderStatus {
+        until(&format!("{} {what}", render.name()), || {
+            let status = self.status(render).map_err(|error| error.to_string())?;
+            if holds(&status) {
+                Ok(status)
+            } else {
+                Err(format!("{status:?}"))
+            }
+        })
+    }
+
+    /// Returns the message that goes with the reason.
+    #[track_caller]
+    pub fn wait_for_reason(&self, render: &Render, reason: &str) -> String {
+        let status = self.wait_for(render, reason, |status| {
+            status
+                .summary()
+                .is_some_and(|summary| summary.reason == reason)
+        });
+        status.summary().unwrap().message.clone()
+    }
+
+    #[track_caller]
+    pub fn wait_for_tiles(&self, render: &Render, tiles: i64) {
+        let status = self.wait_for(render, "to get on", |status| {
+            status.tiles_done >= Some(tiles)
+        });
+        assert!(
+            !status.is_finished(),
+            "the render is too short for this test"
+        );
+    }
+
+    #[track_caller]
+    pub fn wait_for_success(&self, render: &Render) -> JuliaRenderStatus {
+        let status = self.wait_for(render, "to finish", JuliaRenderStatus::is_finished);
+        assert_eq!(status.phase, Some(Phase::Succeeded), "{status:?}");
+        status
+    }
+
+    /// Waits for success, and holds the stored picture to a local render's pixels.
+    #[track_caller]
+    pub fn assert_comes_whole(&self, render: &Render) -> JuliaRenderStatus {
+        let status = self.wait_for_success(render);
+        let stored = Picture::decode(&self.s3.read(status.output.as_ref().unwrap()));
+        assert!(
+            stored == Picture::local(&render.text()),
+            "{} differs from a local render",
+            render.name()
+        );
+        status
+    }
+
+    #[track_caller]
+    pub fn assert_nothing_left(&self) {
+        until("NATS and the store to be tidy", || {
+            let in_nats = [self.nats.holds("messages"), self.nats.holds("consumers")];
+            let mut strays = self.s3.keys();
+            strays.retain(|key| !key.ends_with(".png"));
+            if in_nats == [Some(0); 2] && strays.is_empty() {
+                Ok(())
+            } else {
+                Err((in_nats, strays))
+            }
+        });
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            return;
+        }
+        for log in fs::read_dir(self.folder.path())
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let name = log.file_name().to_string_lossy().into_owned();
+            if name.ends_with(".log") && name.contains(|c: char| c.is_ascii_digit()) {
+                let text = fs::read_to_string(log.path()).unwrap_or_default();
+                let lines: Vec<&str> = text.lines().collect();
+                eprintln!(
+                    "--- {name}\n{}",
+                    lines[lines.len().saturating_sub(15)..].join("\n")
+                );
+            }
+        }
+        self.folder.disable_cleanup(true);
+        eprintln!("all logs are in {}", self.folder.path().display());
+    }
+}

@@ -1,0 +1,9 @@
+//! The real binary against a real API server, NATS and S3.
+
+mod daemons;
+mod faults;
+mod isolation;
+mod local;
+mod main_path;
+mod outages;
+mod scheduling;
