@@ -2,38 +2,56 @@
 
 use std::collections::BTreeMap;
 
-pub(crate) struct Shares<Key>(BTreeMap<Key, f64>);
+/// How far ahead of its even share a newcomer starts. It lets a preview go first, and is too
+/// little for a stream of them to starve a long render.
+const HEAD_START_SECONDS: f64 = 0.5;
+
+/// All figures are counted from the least served member.
+pub(crate) struct Shares<Key> {
+    served: BTreeMap<Key, f64>,
+    /// What each member would have had if all had been served evenly.
+    even_share: f64,
+}
 
 impl<Key> Default for Shares<Key> {
     fn default() -> Self {
-        Self(BTreeMap::new())
+        Self {
+            served: BTreeMap::new(),
+            even_share: 0.0,
+        }
     }
 }
 
 impl<Key: Ord + Clone> Shares<Key> {
     pub fn served(&self, key: &Key) -> f64 {
-        self.0.get(key).copied().unwrap_or_default()
+        self.served.get(key).copied().unwrap_or_default()
     }
 
     pub fn charge(&mut self, key: &Key, seconds: f64) {
-        if let Some(served) = self.0.get_mut(key) {
+        if let Some(served) = self.served.get_mut(key) {
             *served += seconds;
+            self.even_share += seconds / self.served.len() as f64;
         }
     }
 
-    /// Keeps accounts for `members` alone. A newcomer starts level with the least served, and nobody
-    /// saves up more than `most_credit`, or a job that was capped for an hour could then starve the rest.
+    /// Keeps accounts for `members` alone. Nobody saves up more than `most_credit`, or a job that was
+    /// capped for an hour could then starve the rest.
     pub fn settle(&mut self, members: impl Iterator<Item = Key>, most_credit: f64) {
-        let known: Vec<(Key, Option<f64>)> = members
-            .map(|key| (key.clone(), self.0.get(&key).copied()))
+        let opening = (self.even_share - HEAD_START_SECONDS).max(0.0);
+        self.served = members
+            .map(|key| {
+                (
+                    key.clone(),
+                    self.served.get(&key).copied().unwrap_or(opening),
+                )
+            })
             .collect();
-        let served = known.iter().filter_map(|(_, served)| *served);
-        let most = served.clone().fold(0.0, f64::max);
-        let least = served.fold(most, f64::min);
+        let most = self.served.values().copied().fold(0.0, f64::max);
+        let least = self.served.values().copied().fold(most, f64::min);
         let floor = least.max(most - most_credit);
-        self.0 = known
-            .into_iter()
-            .map(|(key, served)| (key, served.map_or(0.0, |served| (served - floor).max(0.0))))
-            .collect();
+        for served in self.served.values_mut() {
+            *served = (*served - floor).max(0.0);
+        }
+        self.even_share = (self.even_share - floor).clamp(0.0, most_credit + HEAD_START_SECONDS);
     }
 }

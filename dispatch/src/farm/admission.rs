@@ -12,6 +12,8 @@ use crate::JobId;
 /// Open jobs beyond one for each worker, so that the next small render is ready when one ends.
 const SPARE_OPEN: usize = 24;
 const MOST_OPEN: usize = 256;
+/// Further places for the smallest jobs, so that a preview does not queue behind a crowd of posters.
+const EXPRESS_PLACES: usize = 4;
 /// After this many worker-seconds an open job yields its place to one that has had fewer.
 const TURN_SECONDS: f64 = 20.0;
 const REVIEW_EVERY: Duration = Duration::from_millis(500);
@@ -96,7 +98,14 @@ impl Farm {
             })
             .collect();
         ranked.sort();
-        ranked.truncate((self.workers.0.len() + SPARE_OPEN).min(MOST_OPEN));
-        ranked.into_iter().map(|(.., job)| job).collect()
+        let places = (self.workers.0.len() + SPARE_OPEN).min(MOST_OPEN);
+        let mut express = ranked.split_off(places.min(ranked.len()));
+        express.sort_by_key(|(_, class, .., job)| (*class, self.jobs[job].cost));
+        express.truncate(EXPRESS_PLACES);
+        ranked
+            .into_iter()
+            .chain(express)
+            .map(|(.., job)| job)
+            .collect()
     }
 }

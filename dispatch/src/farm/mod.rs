@@ -13,7 +13,7 @@ use std::{
     time::Instant,
 };
 
-use quatfarm_scene::{RowSet, Rows};
+use quatfarm_scene::{RowSet, Rows, row_cost};
 
 use crate::{
     JobId, Outcome, Standing, StitcherOrder, StitcherReport, Submission, Wait, WorkerOrders,
@@ -58,6 +58,8 @@ pub struct Farm {
 struct Entry {
     submission: Submission,
     arrival: u64,
+    /// Of the whole image.
+    cost: u64,
     /// Worker-seconds in all.
     served: f64,
     rows_done: Option<u32>,
@@ -125,7 +127,9 @@ impl Farm {
         match self.jobs.get_mut(&id) {
             Some(entry) => entry.submission = submission,
             None => {
+                let frame = &submission.job.frame;
                 let entry = Entry {
+                    cost: row_cost(frame) * u64::from(frame.image.height),
                     submission,
                     arrival: self.submissions,
                     served: 0.0,

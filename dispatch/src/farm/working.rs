@@ -154,7 +154,7 @@ impl Farm {
         }
     }
 
-    /// By priority, then the least served namespace, then its least served job. Empty queues go last.
+    /// By priority, then the least served namespace, its least served job, and the smallest. Empty queues go last.
     fn choices<'a>(&'a self, id: &str, worker: &Worker, promised: &mut Promised<'a>) -> Vec<JobId> {
         let millis = |seconds: f64| (seconds * 1000.0) as u64;
         let mut ranked: Vec<_> = (self.open.iter())
@@ -172,7 +172,7 @@ impl Farm {
                     Reverse(entry.priority()),
                     millis(of_namespace),
                     millis(of_job),
-                    entry.arrival,
+                    (entry.cost, entry.arrival),
                     *job,
                 )
             })

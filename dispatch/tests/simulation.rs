@@ -1,0 +1,386 @@
+//! The rules against a small model of a farm that loses results, workers and its dispatcher.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    time::{Duration, Instant},
+};
+
+use proptest::{prelude::*, test_runner::RngSeed};
+use quatfarm_dispatch::{
+    Farm, Job, JobId, Policy, Progress, Stage, StitcherReport, Stored, Submission, TileRef, Totals,
+    WorkerProfile, WorkerReport,
+};
+use quatfarm_scene::{Backend, Frame, Image, RowSet, Rows, Scene, Scheduling};
+
+const STEP: Duration = Duration::from_millis(50);
+
+struct Worker {
+    report: WorkerReport,
+    steps_per_tile: u32,
+    steps_left: u32,
+}
+
+struct Model {
+    farm: Farm,
+    now: Instant,
+    submissions: BTreeMap<JobId, Submission>,
+    queues: BTreeMap<JobId, VecDeque<Rows>>,
+    done: BTreeMap<JobId, RowSet>,
+    workers: Vec<Worker>,
+    hired: u32,
+    lose_results: bool,
+}
+
+fn submission(index: usize, namespace: &str, tiles: u32, policy: Policy) -> Submission {
+    let image = Image {
+        width: 8,
+        height: tiles,
+        samples: 1,
+    };
+    let frame = Frame::new(Scene {
+        image,
+        ..Scene::new([0.0; 4])
+    })
+    .unwrap();
+    let id = JobId::new(&index.to_string(), &frame);
+    let policy = Policy {
+        scheduling: Scheduling {
+            tile_rows: Some(1),
+            ..policy.scheduling
+        },
+        ..policy
+    };
+    Submission {
+        job: Job {
+            id,
+            namespace: namespace.into(),
+            name: index.to_string(),
+            frame,
+        },
+        policy,
+    }
+}
+
+impl Model {
+    fn new(submissions: impl IntoIterator<Item = Submission>) -> Self {
+        let mut model = Self {
+            farm: Farm::default(),
+            now: Instant::now(),
+            submissions: BTreeMap::new(),
+            queues: BTreeMap::new(),
+            done: BTreeMap::new(),
+            workers: Vec::new(),
+            hired: 0,
+            lose_results: false,
+        };
+        submissions
+            .into_iter()
+            .for_each(|submission| model.submit(submission));
+        model
+    }
+
+    fn submit(&mut self, submission: Submission) {
+        self.submissions
+            .insert(submission.job.id, submission.clone());
+        self.farm.submit(submission);
+    }
+
+    fn hire(&mut self, gpu: bool, steps_per_tile: u32) {
+        self.hired += 1;
+        let profile = WorkerProfile {
+            id: self.hired.to_string(),
+            gpu,
+            ..Default::default()
+        };
+        let tile_seconds = Some((STEP * steps_per_tile).as_secs_f64());
+        let report = WorkerReport {
+            profile,
+            appetite: 1,
+            tile_seconds,
+            ..Default::default()
+        };
+        self.workers.push(Worker {
+            report,
+            steps_per_tile,
+            steps_left: 0,
+        });
+    }
+
+    fn restart_dispatcher(&mut self) {
+        self.farm = Farm::default();
+        self.submissions
+            .values()
+            .for_each(|submission| self.farm.submit(submission.clone()));
+    }
+
+    fn step(&mut self) {
+        self.now += STEP;
+        for index in 0..self.workers.len() {
+            self.work(index);
+        }
+        self.farm.hear_stitcher(
+            StitcherReport {
+                id: "s".into(),
+                ..Default::default()
+            },
+            self.now,
+        );
+        for job in self.farm.open_jobs() {
+            let done = self.done.entry(job).or_default().clone();
+            let stage = if done.covers(self.submissions[&job].job.frame.rows()) {
+                Stage::Stored(Stored {
+                    url: String::new(),
+                    bytes: 0,
+                    empty: false,
+                    found: false,
+                    totals: Totals::default(),
+                })
+            } else {
+                Stage::Collecting {
+                    done,
+                    caught_up: true,
+                    largest_band_bytes: 1,
+                }
+            };
+            self.farm.hear_progress(
+                Progress {
+                    stitcher: "s".into(),
+                    job,
+                    stage,
+                },
+                self.now,
+            );
+        }
+        let decisions = self.farm.decide(self.now);
+        self.queues.retain(|job, _| !decisions.close.contains(job));
+        self.queues
+            .extend(decisions.open.iter().map(|job| (*job, VecDeque::new())));
+        for (job, tiles) in decisions.publish {
+            self.queues
+                .get_mut(&job)
+                .expect("tiles go only to open queues")
+                .extend(tiles);
+        }
+        for (id, orders) in decisions.worker_orders {
+            if let Some(worker) = self
+                .workers
+                .iter_mut()
+                .find(|worker| worker.report.profile.id == id)
+            {
+                worker
+                    .report
+                    .held
+                    .retain(|tile| !orders.drop.contains(tile));
+                worker.report.pulling = orders.pull;
+            }
+        }
+        for job in decisions.probe {
+            self.farm
+                .hear_queue(job, self.queues[&job].len() as u64, self.now);
+        }
+    }
+
+    /// The model has no redelivery, so only the rules can bring back a lost tile.
+    fn work(&mut self, index: usize) {
+        let worker = &mut self.workers[index];
+        let report = &mut worker.report;
+        report.busy = report
+            .held
+            .iter()
+            .map(|tile| (tile.job, STEP.as_secs_f64()))
+            .collect();
+        worker.steps_left = worker.steps_left.saturating_sub(1);
+        if worker.steps_left == 0
+            && let Some(tile) = report.held.pop()
+            && !self.lose_results
+        {
+            self.done.entry(tile.job).or_default().insert(tile.rows);
+        }
+        if report.held.is_empty() {
+            let next = |job: &JobId| {
+                Some(TileRef {
+                    job: *job,
+                    rows: self.queues.get_mut(job)?.pop_front()?,
+                })
+            };
+            report.held.extend(report.pulling.iter().find_map(next));
+            worker.steps_left = worker.steps_per_tile;
+        }
+        report.idle = report.held.is_empty();
+        self.farm.hear_worker(report.clone(), self.now);
+    }
+
+    fn is_finished(&self) -> bool {
+        self.farm
+            .standings(self.now)
+            .all(|(_, standing)| standing.outcome.is_some())
+    }
+
+    fn assert_within_rules(&self) {
+        let held = self.workers.iter().flat_map(|worker| {
+            worker
+                .report
+                .held
+                .iter()
+                .map(|tile| (&worker.report, tile.job))
+        });
+        for (report, job) in held.clone() {
+            let Submission { policy, job: own } = &self.submissions[&job];
+            let on_job = held.clone().filter(|(_, other)| *other == job).count();
+            let on_namespace = held
+                .clone()
+                .filter(|(_, other)| self.submissions[other].job.namespace == own.namespace)
+                .count();
+            assert!(policy.allows(report.profile.gpu));
+            assert!(
+                policy
+                    .scheduling
+                    .max_workers
+                    .is_none_or(|cap| on_job <= cap as usize),
+                "{on_job} on a job"
+            );
+            assert!(
+                policy
+                    .namespace_workers
+                    .is_none_or(|cap| on_namespace <= cap as usize),
+                "{on_namespace} on a namespace"
+            );
+        }
+        assert!(self.queues.values().all(|queue| queue.len() <= 256));
+    }
+
+    fn rows_done(&self, job: JobId) -> u32 {
+        self.done.get(&job).map_or(0, RowSet::len)
+    }
+}
+
+fn policy() -> impl Strategy<Value = Policy> {
+    let backend =
+        prop::sample::select(&[Backend::Any, Backend::Any, Backend::Gpu, Backend::Cpu][..]);
+    (backend, -1..2i32, prop::option::of(1..4u32)).prop_map(|(backend, priority, max_workers)| {
+        Policy {
+            scheduling: Scheduling {
+                backend,
+                priority,
+                max_workers,
+                tile_rows: None,
+            },
+            ..Policy::default()
+        }
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn every_job_finishes_and_no_cap_is_passed(
+        jobs in prop::collection::vec((1..40u32, any::<bool>(), policy()), 1..8),
+        mishaps in prop::collection::vec((0..12u8, 1..30u32), 0..120),
+    ) {
+        let mut model = Model::new(jobs.into_iter().enumerate().map(|(index, (tiles, capped, policy))| {
+            let policy = Policy { namespace_workers: capped.then_some(2), ..policy };
+            submission(index, if capped { "capped" } else { "free" }, tiles, policy)
+        }));
+        for (mishap, size) in mishaps {
+            model.lose_results = mishap == 0;
+            match mishap {
+                1 | 2 => model.hire(mishap == 1, size),
+                3 if !model.workers.is_empty() => drop(model.workers.remove(size as usize % model.workers.len())),
+                4 => model.restart_dispatcher(),
+                5 => model.done.clear(),
+                _ => {}
+            }
+            model.step();
+            model.assert_within_rules();
+        }
+        model.lose_results = false;
+        model.hire(true, 1);
+        model.hire(false, 1);
+        for _ in 0..20_000 {
+            if model.is_finished() {
+                break;
+            }
+            model.step();
+            model.assert_within_rules();
+        }
+        prop_assert!(model.is_finished());
+    }
+}
+
+#[test]
+fn a_job_that_was_capped_for_long_does_not_then_starve_its_equal() {
+    let capped = Policy {
+        scheduling: Scheduling {
+            max_workers: Some(1),
+            ..Default::default()
+        },
+        ..Default::default()
+    };
+    let [first, second] = [
+        submission(0, "a", 100_000, capped),
+        submission(1, "a", 100_000, Policy::default()),
+    ];
+    let (first_id, second_id) = (first.job.id, second.job.id);
+    let mut model = Model::new([first, second]);
+    (0..6).for_each(|_| model.hire(false, 2));
+    (0..1000).for_each(|_| model.step());
+    assert!(model.rows_done(second_id) > 4 * model.rows_done(first_id));
+
+    model.submit(submission(0, "a", 100_000, Policy::default()));
+    (0..60).for_each(|_| model.step());
+    let before = model.rows_done(second_id);
+    (0..100).for_each(|_| model.step());
+    assert!(
+        (130..170).contains(&(model.rows_done(second_id) - before)),
+        "{}",
+        model.rows_done(second_id) - before
+    );
+}
+
+#[test]
+fn a_crowd_of_one_namespace_s_jobs_does_not_keep_another_s_out() {
+    let mut model =
+        Model::new((0..300).map(|index| submission(index, "crowd", 1000, Policy::default())));
+    model.hire(false, 1);
+    (0..20).for_each(|_| model.step());
+    assert!(model.farm.open_jobs().len() < 40);
+    let latecomer = submission(300, "other", 5, Policy::default());
+    let id = latecomer.job.id;
+    model.submit(latecomer);
+    (0..20).for_each(|_| model.step());
+    assert_eq!(model.rows_done(id), 5);
+}
+
+#[test]
+fn a_small_render_passes_its_own_namespace_s_posters() {
+    let mut model =
+        Model::new((0..60).map(|index| submission(index, "a", 100_000, Policy::default())));
+    model.hire(false, 1);
+    (0..20).for_each(|_| model.step());
+    let preview = submission(60, "a", 2, Policy::default());
+    let id = preview.job.id;
+    model.submit(preview);
+    (0..40).for_each(|_| model.step());
+    assert_eq!(model.rows_done(id), 2);
+}
+
+#[test]
+fn a_stream_of_small_renders_does_not_starve_a_large_one() {
+    let large = submission(0, "a", 100_000, Policy::default());
+    let id = large.job.id;
+    let mut model = Model::new([large]);
+    model.hire(false, 1);
+    let mut rows_after = |renders: std::ops::Range<usize>| {
+        for index in renders {
+            (0..2).for_each(|twin| {
+                model.submit(submission(2 * index + twin, "a", 1, Policy::default()))
+            });
+            model.step();
+        }
+        model.rows_done(id)
+    };
+    let (before, after) = (rows_after(1..500), rows_after(500..1100));
+    // It is one of about thirty open jobs.
+    assert!(after - before >= 10, "{before} and then {after}");
+}
