@@ -4,9 +4,11 @@ use std::{
     cell::Cell,
     fs,
     path::{Path, PathBuf},
+    time::Instant,
 };
 
-use kube::api::{Patch, PatchParams, PostParams};
+use futures::StreamExt;
+use kube::api::{Patch, PatchParams, PostParams, WatchEvent, WatchParams};
 use quatfarm_crd::{JuliaRenderStatus, Phase};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -159,6 +161,37 @@ impl Rig {
                     .create(&PostParams::default(), &object),
             )
             .map(drop)
+    }
+
+    /// Seconds from creating the render to hearing that it has succeeded.
+    pub fn time(&self, render: &Render) -> f64 {
+        self.time_with(render, || self.create(render).unwrap())
+    }
+
+    pub fn time_with(&self, render: &Render, submit: impl FnOnce()) -> f64 {
+        let (renders, params) = (
+            self.cluster.renders(render.namespace()),
+            WatchParams::default(),
+        );
+        let params = params.fields(&format!("metadata.name={}", render.name()));
+        let mut changes = runtime()
+            .block_on(renders.watch(&params, "0"))
+            .unwrap()
+            .boxed();
+        let started = Instant::now();
+        submit();
+        loop {
+            let change = runtime()
+                .block_on(changes.next())
+                .expect("the render ends before the watch");
+            if let WatchEvent::Modified(object) = change.unwrap() {
+                let status = &object.data["status"];
+                assert_ne!(status["phase"], "Failed", "{status}");
+                if status["phase"] == "Succeeded" {
+                    return started.elapsed().as_secs_f64();
+                }
+            }
+        }
     }
 
     pub fn patch(&self, render: &Render, spec: Value) {

@@ -217,7 +217,7 @@ fn a_worker_hands_back_tiles_of_another_version() {
     let nats = until("NATS", || {
         runtime().block_on(async_nats::connect(rig.nats.url()))
     });
-    let tiles = async_nats::jetstream::new(nats);
+    let tiles = runtime().block_on(async { async_nats::jetstream::new(nats) });
     let newer = [
         ("/version", json!(999)),
         (

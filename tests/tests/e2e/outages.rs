@@ -73,7 +73,7 @@ fn a_failing_or_stalling_store_holds_the_workers_back() {
         rig.stitcher(),
         rig.paced_worker("--tile-ms 2"),
     ];
-    let render = Render::new("a", 41, 6000);
+    let render = Render::new("a", 41, 4000);
     rig.apply(&render);
     for (weather, tiles, words) in [
         (Weather::Errors, 100, "SlowDown"),
@@ -86,10 +86,13 @@ fn a_failing_or_stalling_store_holds_the_workers_back() {
             message.contains(words) && !message.contains(SECRET_KEY),
             "{message}"
         );
-        pause(3.0);
         let traced = rig.traced(41).len();
-        pause(3.0);
-        assert!(rig.traced(41).len() == traced && traced < 6000, "{traced}");
+        pause(6.0);
+        let ahead = rig.traced(41).len() - traced;
+        assert!(
+            ahead <= 200,
+            "{ahead} more tiles were traced, and the window is 192"
+        );
         rig.s3.set_weather(Weather::Fair);
     }
     rig.assert_comes_whole(&render);

@@ -1,6 +1,8 @@
 //! Tools that run on the test rig.
 
+mod bench;
 mod paced;
+mod soak;
 
 use clap::Parser;
 
@@ -8,10 +10,16 @@ use clap::Parser;
 enum Command {
     /// The real worker, around a tracer that is slowed or broken to order.
     Worker(paced::Args),
+    /// Inject faults at random while renders run, and check every image.
+    Soak(soak::Args),
+    /// Measure the farm. Build with --release, and leave the machine otherwise idle.
+    Bench(bench::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Worker(args) => paced::run(args),
+        Command::Soak(args) => soak::run(&args),
+        Command::Bench(args) => bench::run(&args),
     }
 }

@@ -1,0 +1,84 @@
+//! Benchmarks of the farm. Each prints its figure beside its target, and a miss makes the run fail.
+
+mod bare_loop;
+mod overhead;
+mod scheduling;
+mod size;
+
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Suite {
+    /// A small render behind a large one, stragglers, dead workers and dropped work.
+    Scheduling,
+    /// The farm against a local render.
+    Overhead,
+    /// Dispatch and stitching against a bare JetStream loop.
+    Throughput,
+    /// 256 simulated workers.
+    Crowd,
+    /// Memory and time at 32768 x 32768.
+    Size,
+    /// 66000 x 66000, checked row by row.
+    Giant,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// [default: all]
+    suites: Vec<Suite>,
+}
+
+#[derive(Default)]
+struct Scores {
+    missed: u32,
+}
+
+impl Scores {
+    fn at_most(&mut self, what: &str, figure: f64, target: f64) {
+        self.note(what, figure, &format!("at most {target}"), figure <= target);
+    }
+
+    fn at_least(&mut self, what: &str, figure: f64, target: f64) {
+        self.note(
+            what,
+            figure,
+            &format!("at least {target}"),
+            figure >= target,
+        );
+    }
+
+    fn note(&mut self, what: &str, figure: f64, target: &str, met: bool) {
+        println!(
+            "{:6} {figure:8.3} ({target}): {what}",
+            if met { "met" } else { "MISSED" }
+        );
+        self.missed += u32::from(!met);
+    }
+}
+
+fn median(runs: usize, measure: impl FnMut(usize) -> f64) -> f64 {
+    let mut figures: Vec<f64> = (0..runs).map(measure).collect();
+    figures.sort_by(f64::total_cmp);
+    figures[runs / 2]
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let mut scores = Scores::default();
+    for suite in if args.suites.is_empty() {
+        Suite::value_variants()
+    } else {
+        &args.suites
+    } {
+        match suite {
+            Suite::Scheduling => scheduling::run(&mut scores),
+            Suite::Overhead => overhead::against_local(&mut scores),
+            Suite::Throughput => overhead::against_bare_loop(&mut scores),
+            Suite::Crowd => overhead::with_a_crowd(&mut scores),
+            Suite::Size => size::memory_and_time(&mut scores),
+            Suite::Giant => size::past_four_billion_pixels(&mut scores),
+        }
+    }
+    anyhow::ensure!(scores.missed == 0, "{} target(s) missed", scores.missed);
+    Ok(())
+}
