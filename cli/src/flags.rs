@@ -5,6 +5,7 @@ use std::{num::NonZeroUsize, path::PathBuf};
 use clap::builder::BoolishValueParser;
 use quatfarm_engine::Options;
 use quatfarm_queue::NatsOptions;
+use quatfarm_stitcher::Tickets;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Backend {
@@ -102,6 +103,25 @@ impl NatsSecurity {
             ca_file: self.nats_ca,
             certificate_and_key: self.nats_cert.zip(self.nats_key),
         }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct DownloadKey {
+    /// Signs download tickets; the same for the operator and the stitchers. Prefer the variable.
+    #[arg(
+        long,
+        env = "QUATFARM_DOWNLOAD_KEY",
+        value_name = "KEY",
+        hide_env_values = true
+    )]
+    download_key: Option<String>,
+}
+
+impl DownloadKey {
+    pub fn tickets(&self) -> anyhow::Result<Tickets> {
+        Tickets::new(self.download_key.as_deref().unwrap_or_default())
+            .map_err(|cause| wrong_call(format!("downloads need --download-key, and {cause}")))
     }
 }
 

@@ -1,7 +1,9 @@
 //! The one binary: arguments, wiring, logs, and the health and metrics server.
 
+mod cluster;
 mod daemons;
 mod flags;
+mod get;
 mod logging;
 mod manifests;
 mod output;
@@ -28,6 +30,8 @@ struct Cli {
 enum Command {
     /// Render a manifest on this machine. Needs no server.
     Render(render::Args),
+    /// Wait for a JuliaRender and download its image. Needs only your kubeconfig.
+    Get(get::Args),
     /// Turn a cluster's JuliaRenders into tiles. Finds its cluster as kubectl does.
     Operator(daemons::operator::Args),
     /// Pull tiles and trace them, in a pod or on any desktop.
@@ -68,6 +72,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Render(args) => block_on(render::run(args)),
+        Command::Get(args) => block_on(get::run(args)),
         Command::Operator(args) => block_on(daemons::operator::run(args)),
         Command::Worker(args) => block_on(daemons::worker::run(args)),
         Command::Stitcher(args) => block_on(daemons::stitcher::run(args)),

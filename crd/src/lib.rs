@@ -9,7 +9,10 @@ use quatfarm_scene::RenderSpec;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use status::{JuliaRenderStatus, Phase, RenderTotals, WorkerTotals};
+pub use status::{Download, JuliaRenderStatus, Phase, RenderTotals, WorkerTotals};
+
+/// An annotation: how many pods of its backend to keep while the render is unfinished, suspended or not.
+pub const KEEP_WORKERS: &str = "quatfarm.dev/keep-workers";
 
 /// What to render, and how to schedule it. Only fractal.c is required.
 #[derive(CustomResource, Clone, Debug, Serialize, Deserialize, JsonSchema)]

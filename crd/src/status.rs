@@ -79,6 +79,9 @@ pub struct JuliaRenderStatus {
     /// The URL of the finished image.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// Where `quatfarm get` fetches the finished image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub download: Option<Download>,
     /// What the finished render took. It leaves out rows that were stored before a restart of the stitcher or a suspension.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub totals: Option<RenderTotals>,
@@ -99,6 +102,16 @@ impl JuliaRenderStatus {
             .iter()
             .find(|condition| condition.type_ == "Complete")
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Download {
+    /// The farm's namespace.
+    pub namespace: String,
+    /// The stitchers' Service.
+    pub service: String,
+    /// Shows the stitcher that this resource was read. It opens only the picture that this spec draws.
+    pub ticket: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -6,6 +6,7 @@ mod farm;
 mod job;
 mod messages;
 mod roster;
+mod scaling;
 mod seats;
 mod shares;
 mod standing;
@@ -18,5 +19,6 @@ pub use messages::{
     Progress, Stage, StitcherOrder, StitcherReport, Stored, TileFailure, TileRef, WorkerOrders,
     WorkerProfile, WorkerReport,
 };
+pub use scaling::{Demand, Fault, Plan, Pool, PoolPlan, PoolRules, Scaler, Unfinished, demands};
 pub use standing::{Outcome, Standing, Wait};
 pub use totals::{Contribution, Spent, Totals};

@@ -36,6 +36,10 @@ pub enum Wait {
     Stitcher,
     Store(String),
     Workers(Backend),
+    /// No worker suits it, and no pool may start one that does.
+    NoPool(Backend),
+    /// No worker suits it, and the pools that would are held up, for this reason.
+    Pools(String),
     /// Workers exist, and are of a version that cannot trace it.
     Upgrade,
     Turn,
@@ -51,6 +55,14 @@ impl fmt::Display for Wait {
             Self::Store(cause) => write!(f, "the store: {cause}"),
             Self::Workers(Backend::Any) => f.write_str("a worker"),
             Self::Workers(backend) => write!(f, "a {backend} worker"),
+            Self::NoPool(Backend::Any) => {
+                f.write_str("a worker, and no pool may have pods; ask the installer for one")
+            }
+            Self::NoPool(backend) => write!(
+                f,
+                "a {backend} worker, and this farm has no {backend} pool; set scheduling.backend to Any, or ask the installer for one"
+            ),
+            Self::Pools(cause) => write!(f, "a worker; {cause}"),
             Self::Upgrade => f.write_str("a worker whose version can trace this scene"),
             Self::Turn => f.write_str("its turn: other renders have the workers"),
         }

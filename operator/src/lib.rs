@@ -3,13 +3,16 @@
 //! It uses no finalizer. The dispatcher sweeps up whatever belongs to no resource, so a deletion
 //! never waits for the operator.
 
+mod leader;
 mod limits;
 mod metrics;
+mod pools;
 mod record;
 mod run;
 mod status;
 mod watch;
 mod writer;
 
+pub use leader::Election;
 pub use limits::{ByNamespace, Limits};
 pub use run::{Operator, OperatorError};

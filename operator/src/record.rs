@@ -5,7 +5,7 @@
 use std::time::{Duration, Instant};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-use kube::api::DynamicObject;
+use kube::{ResourceExt, api::DynamicObject};
 use quatfarm_crd::JuliaRenderStatus;
 use quatfarm_dispatch::{Job, JobId, Submission};
 use quatfarm_scene::Render;
@@ -45,6 +45,7 @@ pub struct Record {
     pub created: Option<Timestamp>,
     pub arrival: u64,
     pub spec: Spec,
+    pub keep_workers: u32,
     /// The operator is the only writer, so this is the truth, and `written` follows it.
     pub status: JuliaRenderStatus,
     pub written: JuliaRenderStatus,
@@ -56,6 +57,12 @@ pub struct Record {
 
 /// A small render is done by then, and gets one write in all.
 const FIRST_WRITE: Duration = Duration::from_millis(400);
+
+/// The pods that an annotation asks to be kept warm. Anything but a number asks for none.
+pub fn keep_workers(object: &DynamicObject) -> u32 {
+    let count = object.annotations().get(quatfarm_crd::KEEP_WORKERS);
+    count.and_then(|count| count.parse().ok()).unwrap_or(0)
+}
 
 impl Identity {
     pub fn of(object: &DynamicObject) -> Option<Self> {
@@ -112,6 +119,7 @@ impl Record {
                 .as_ref()
                 .map(|time| time.0),
             arrival,
+            keep_workers: keep_workers(object),
             written: status.clone(),
             status,
             next_write: Instant::now() + FIRST_WRITE,

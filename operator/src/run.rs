@@ -9,7 +9,7 @@ use futures::StreamExt;
 use k8s_openapi::jiff::Timestamp;
 use kube::{Client, api::DynamicObject, runtime::watcher::Event};
 use prometheus::Registry;
-use quatfarm_crd::JuliaRenderStatus;
+use quatfarm_crd::{Download, JuliaRenderStatus};
 use quatfarm_dispatcher::{Dispatcher, Snapshot, Wanted};
 use quatfarm_queue::Queue;
 use tokio::{
@@ -22,7 +22,8 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use crate::{
     Limits,
     metrics::Metrics,
-    record::{Identity, Record, Spec},
+    pools::Pools,
+    record::{Identity, Record, Spec, keep_workers},
     status,
     watch::watch_renders,
     writer::{Writer, notice},
@@ -50,6 +51,9 @@ struct Answer {
     outcome: Result<kube::Result<()>, Elapsed>,
 }
 
+/// From a resource's namespace, name and scene hash.
+type Downloads = Box<dyn Fn(&str, &str, &str) -> Download + Send + Sync>;
+
 pub struct Operator {
     writer: Writer,
     limits: Limits,
@@ -65,6 +69,8 @@ pub struct Operator {
     snapshots: watch::Receiver<Snapshot>,
     dispatcher: Option<Dispatcher>,
     calls: JoinSet<Answer>,
+    pools: Option<Pools>,
+    downloads: Option<Downloads>,
 }
 
 impl Operator {
@@ -90,7 +96,20 @@ impl Operator {
             snapshots,
             dispatcher: Some(dispatcher),
             calls: JoinSet::new(),
+            pools: None,
+            downloads: None,
         })
+    }
+
+    /// Scales the pools of these PodTemplates from now on.
+    pub fn scale(&mut self, templates: &[String], registry: &Registry) -> prometheus::Result<()> {
+        self.pools = Some(Pools::start(templates, self.writer.clone(), registry)?);
+        Ok(())
+    }
+
+    /// Says in each finished render's status where its image can be fetched.
+    pub fn offer_downloads(&mut self, downloads: Downloads) {
+        self.downloads = Some(downloads);
     }
 
     /// True once every resource has been read.
@@ -121,6 +140,9 @@ impl Operator {
                 self.update_statuses();
                 self.update_wanted();
                 self.start_calls();
+                if let Some(pools) = &mut self.pools {
+                    pools.steer(self.records.values(), &self.snapshots.borrow())?;
+                }
             }
         }
     }
@@ -152,6 +174,10 @@ impl Operator {
         if let Some(seen) = &mut self.relisted {
             seen.insert(identity.uid.clone());
         }
+        // An annotation changes no generation.
+        if let Some(record) = self.records.get_mut(&identity.uid) {
+            record.keep_workers = keep_workers(object);
+        }
         match self.records.get_mut(&identity.uid) {
             Some(record) if object.metadata.generation == Some(record.spec.generation) => return,
             Some(record) => record.spec = Spec::read(&identity, object, &self.limits),
@@ -180,8 +206,17 @@ impl Operator {
                 .as_ref()
                 .ok()
                 .map(|valid| valid.submission.job.id);
-            let standing = job.and_then(|job| snapshot.standing(job));
-            let next = status::next(&record.spec, &record.status, standing.as_ref(), now);
+            let mut standing = job.and_then(|job| snapshot.standing(job));
+            if let (Some(pools), Some(standing)) = (&self.pools, &mut standing) {
+                pools.explain(standing);
+            }
+            let mut next = status::next(&record.spec, &record.status, standing.as_ref(), now);
+            let Identity {
+                namespace, name, ..
+            } = &record.identity;
+            let stored = next.output.as_ref().and(next.scene_hash.as_ref());
+            next.download = (self.downloads.as_ref().zip(stored))
+                .map(|(offer, hash)| offer(namespace, name, hash));
             self.metrics.note_change(&record.status, &next, now);
             self.wanted_is_stale |= next.is_finished() != record.status.is_finished();
             record.status = next;

@@ -5,13 +5,17 @@
 
 mod canvas;
 mod clouds;
+mod download;
 mod metrics;
 mod patience;
 mod run;
 mod segment;
 mod session;
 mod store;
+mod tickets;
 mod upload;
 
+pub use download::download_routes;
 pub use run::{Stitcher, StitcherError};
 pub use store::{Store, StoreError};
+pub use tickets::{OutputOf, TICKET_HEADER, Tickets};

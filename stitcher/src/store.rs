@@ -132,12 +132,12 @@ impl Store {
         &self.url
     }
 
+    pub(crate) fn folder_of(&self, namespace: &str, name: &str) -> Path {
+        self.prefix.clone().join(namespace).join(name)
+    }
+
     pub(crate) fn image_path(&self, job: &Job) -> Path {
-        let folder = self
-            .prefix
-            .clone()
-            .join(job.namespace.as_str())
-            .join(job.name.as_str());
+        let folder = self.folder_of(&job.namespace, &job.name);
         folder.join(format!("{}.png", job.frame.hash()))
     }
 

@@ -472,6 +472,26 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              download:
+                description: Where `quatfarm get` fetches the finished image.
+                nullable: true
+                properties:
+                  namespace:
+                    description: The farm's namespace.
+                    type: string
+                  service:
+                    description: The stitchers' Service.
+                    type: string
+                  ticket:
+                    description: >-
+                      Shows the stitcher that this resource was read. It opens only the picture that
+                      this spec draws.
+                    type: string
+                required:
+                - namespace
+                - service
+                - ticket
+                type: object
               duration:
                 description: The time from startTime to the latest progress, such as 1m20s.
                 nullable: true

@@ -30,10 +30,15 @@ pub async fn serve(
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness))
         .route("/metrics", get(metrics));
+    listen(address, routes, "health and metrics").await
+}
+
+/// Serves `routes` in the background.
+pub async fn listen(address: SocketAddr, routes: Router, what: &str) -> anyhow::Result<()> {
     let listener = TcpListener::bind(address)
         .await
         .with_context(|| format!("cannot listen on {address}"))?;
-    tracing::info!(address = %listener.local_addr()?, "serving health and metrics");
+    tracing::info!(address = %listener.local_addr()?, "serving {what}");
     tokio::spawn(axum::serve(listener, routes).into_future());
     Ok(())
 }

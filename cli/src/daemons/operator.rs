@@ -1,8 +1,11 @@
-use anyhow::Context;
-use quatfarm_operator::{ByNamespace, Limits, Operator};
+use anyhow::{Context, anyhow};
+use quatfarm_crd::Download;
+use quatfarm_operator::{ByNamespace, Election, Limits, Operator};
 use quatfarm_queue::Role;
+use quatfarm_stitcher::OutputOf;
 
 use super::{Daemon, DaemonFlags};
+use crate::flags::DownloadKey;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +28,22 @@ pub struct Args {
         default_value = "86400"
     )]
     max_gpu_seconds: u32,
+    /// Scale the pools of these PodTemplates, in the operator's namespace [default: none]
+    #[arg(
+        long,
+        env = "QUATFARM_POOLS",
+        value_name = "NAMES",
+        value_delimiter = ','
+    )]
+    pools: Vec<String>,
+    /// Work only while holding this Lease, in the operator's namespace. Each replica needs its own --name.
+    #[arg(long, env = "QUATFARM_LEASE", value_name = "NAME")]
+    lease: Option<String>,
+    /// The stitchers' Service in the operator's namespace, whose port `download` serves `quatfarm get`.
+    #[arg(long, env = "QUATFARM_DOWNLOAD_SERVICE", value_name = "NAME")]
+    download_service: Option<String>,
+    #[command(flatten)]
+    download_key: DownloadKey,
     #[command(flatten)]
     daemon: DaemonFlags,
 }
@@ -41,16 +60,61 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         max_workers: args.max_workers.unwrap_or_default(),
         max_gpu_seconds: args.max_gpu_seconds.into(),
     };
-    let operator = Operator::new(
-        client,
+    let mut operator = Operator::new(
+        client.clone(),
         daemon.queue.clone(),
         limits,
         daemon.name.clone(),
         &daemon.registry,
     )?;
-    let listed = operator.listed();
+    if let Some(service) = args.download_service {
+        let (tickets, home) = (
+            args.download_key.tickets()?,
+            client.default_namespace().to_owned(),
+        );
+        operator.offer_downloads(Box::new(move |namespace, name, scene_hash| Download {
+            namespace: home.clone(),
+            service: service.clone(),
+            ticket: tickets.issue(OutputOf {
+                namespace,
+                name,
+                scene_hash,
+            }),
+        }));
+    }
+    let election = (args.lease).map(|lease| Election::new(client, lease, daemon.name.clone()));
+    // A replica that stands by is ready, or no rollout could finish.
+    let signs = [
+        Some(operator.listed()),
+        election.as_ref().map(Election::standing_by),
+    ];
     daemon
-        .serve_health(move || (!*listed.borrow()).then(|| "waiting for the API server".into()))
+        .serve_health(move || {
+            let is_ready = signs.iter().flatten().any(|sign| *sign.borrow());
+            (!is_ready).then(|| "waiting for the API server".into())
+        })
         .await?;
-    Ok(operator.run(daemon.stop).await?)
+    let work = async {
+        if !args.pools.is_empty() {
+            operator.scale(&args.pools, &daemon.registry)?;
+        }
+        Ok(operator.run(daemon.stop.clone()).await?)
+    };
+    let Some(mut election) = election else {
+        return work.await;
+    };
+    if daemon
+        .stop
+        .run_until_cancelled(election.win())
+        .await
+        .is_none()
+    {
+        return Ok(());
+    }
+    let outcome = tokio::select! {
+        outcome = work => outcome,
+        () = election.hold() => return Err(anyhow!("the lease was lost; stopping, so that one replica leads")),
+    };
+    election.resign().await;
+    outcome
 }

@@ -1,9 +1,12 @@
+use std::net::SocketAddr;
+
 use anyhow::Context;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use quatfarm_queue::Role;
-use quatfarm_stitcher::{Stitcher, Store};
+use quatfarm_stitcher::{Stitcher, Store, download_routes};
 
-use super::{Daemon, DaemonFlags};
+use super::{Daemon, DaemonFlags, health};
+use crate::flags::DownloadKey;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,6 +17,11 @@ pub struct Args {
     /// Without such credentials, ask the cloud's metadata service for them.
     #[arg(long, env = "QUATFARM_CLOUD_IDENTITY", value_parser = BoolishValueParser::new())]
     cloud_identity: bool,
+    /// Where to serve images to `quatfarm get` [default: nowhere]
+    #[arg(long, env = "QUATFARM_DOWNLOAD_LISTEN", value_name = "ADDR")]
+    download_listen: Option<SocketAddr>,
+    #[command(flatten)]
+    download_key: DownloadKey,
     #[command(flatten)]
     daemon: DaemonFlags,
 }
@@ -21,6 +29,10 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let store = Store::open(&args.store, args.cloud_identity).context("--store")?;
     let daemon = Daemon::start(args.daemon, Role::Stitcher).await?;
+    if let Some(address) = args.download_listen {
+        let routes = download_routes(store.clone(), args.download_key.tickets()?);
+        health::listen(address, routes, "downloads").await?;
+    }
     let stitcher = Stitcher::new(daemon.queue.clone(), store, &daemon.name, &daemon.registry)?;
     let trouble = stitcher.store_trouble();
     daemon

@@ -213,6 +213,8 @@ fn wait_reason(wait: &Wait) -> &'static str {
         Wait::Stitcher => "WaitingForStitcher",
         Wait::Store(_) => "WaitingForStore",
         Wait::Workers(_) | Wait::Upgrade => "WaitingForWorkers",
+        Wait::NoPool(_) => "NoPool",
+        Wait::Pools(_) => "WaitingForPool",
         Wait::Turn => "WaitingForTurn",
     }
 }

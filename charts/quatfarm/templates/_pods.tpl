@@ -1,0 +1,55 @@
+{{/* What all pods share. Each takes (dict "root" $ "component" NAME "values" ITS_VALUES). */}}
+
+{{- define "quatfarm.podMetadata" -}}
+{{- $labels := include "quatfarm.selector" (list .root .component) | fromYaml -}}
+labels: {{- merge $labels (.labels | default dict) (.values.podLabels | default dict) | toYaml | nindent 2 }}
+{{- with merge (dict) (.annotations | default dict) (.values.podAnnotations | default dict) }}
+annotations: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{- define "quatfarm.podSpec" -}}
+serviceAccountName: {{ include "quatfarm.name" .root }}-{{ .component }}
+automountServiceAccountToken: {{ eq .component "operator" }}
+# Their variables start with a Service's name, so they could be read as QUATFARM_ flags.
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+  fsGroupChangePolicy: OnRootMismatch
+  {{- range $key, $id := .root.Values.podIdentity }}
+  {{ $key }}: {{ int64 $id }}
+  {{- end }}
+{{- with .root.Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- range $key := list "nodeSelector" "tolerations" "affinity" "runtimeClassName" "priorityClassName" }}
+{{- with get $.values $key }}
+{{ $key }}: {{ toJson . }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "quatfarm.container" -}}
+{{- $image := .image | default .root.Values.image -}}
+{{- $repository := required "set image.repository to the image that you built from the Dockerfile" $image.repository -}}
+name: {{ .component }}
+image: {{ printf "%s:%s" $repository ($image.tag | default .root.Chart.AppVersion | toString) | quote }}
+imagePullPolicy: {{ $image.pullPolicy }}
+resources: {{ toJson .values.resources }}
+# The operator quotes the last line of a failed worker's log.
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end }}
+
+{{- define "quatfarm.ownEnv" -}}
+{{- range $name, $value := .values.env }}
+- {name: {{ quote $name }}, value: {{ quote $value }}}
+{{- end }}
+{{- end }}

@@ -1,0 +1,55 @@
+{{- if .Values.networkPolicy.enabled }}
+{{- $policy := .Values.networkPolicy }}
+{{- $ownNats := not .Values.nats.external.url }}
+{{- range $component := list "operator" "stitcher" "worker" }}
+{{- /* The addresses of the API server, a bucket or an outside NATS are not known here. */}}
+{{- $closed := and $ownNats (or (eq . "worker") (and (eq . "stitcher") (not $.Values.store.url))) }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "quatfarm.metadata" (list $ .) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "quatfarm.selector" (list $ .) | nindent 6 }}
+  policyTypes: [Ingress{{ if $closed }}, Egress{{ end }}]
+  ingress:
+    {{- with $policy.metricsFrom }}
+    - ports: [{port: 9090}]
+      from: {{ toJson . }}
+    {{- end }}
+    {{- if eq . "stitcher" }}
+    - ports: [{port: 8080}]
+      {{- with $policy.downloadsFrom }}
+      from: {{ toJson . }}
+      {{- end }}
+    {{- end }}
+  {{- if $closed }}
+  egress:
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    - ports: [{port: 4222}]
+      to:
+        - podSelector:
+            matchLabels: {{- include "quatfarm.selector" (list $ "nats") | nindent 14 }}
+  {{- end }}
+{{- end }}
+{{- if $ownNats }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "quatfarm.metadata" (list . "nats") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "quatfarm.selector" (list . "nats") | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{port: 4222}]
+      from:
+        {{- range list "operator" "stitcher" "worker" }}
+        - podSelector:
+            matchLabels: {{- include "quatfarm.selector" (list $ .) | nindent 14 }}
+        {{- end }}
+        {{- range $policy.natsFrom }}
+        - {{ toJson . }}
+        {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,39 @@
+{{- $name := include "quatfarm.name" . }}
+{{- $pod := dict "root" . "component" "operator" "values" .Values.operator -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "quatfarm.metadata" (list . "operator") | nindent 2 }}
+spec:
+  replicas: {{ .Values.operator.replicas }}
+  selector:
+    matchLabels: {{- include "quatfarm.selector" (list . "operator") | nindent 6 }}
+  template:
+    metadata: {{- include "quatfarm.podMetadata" $pod | nindent 6 }}
+    spec:
+      {{- include "quatfarm.podSpec" $pod | nindent 6 }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "quatfarm.selector" (list . "operator") | nindent 14 }}
+      containers:
+        - {{- include "quatfarm.daemon" $pod | nindent 10 }}
+          args:
+            - operator
+            - --lease={{ $name }}-operator
+            - --download-service={{ $name }}-stitcher
+            {{- with include "quatfarm.pools" . | fromYaml }}
+            - --pools={{ keys . | sortAlpha | join "," }}
+            {{- end }}
+            - --max-gpu-seconds={{ int64 .Values.limits.maxGpuSeconds }}
+            {{- range $flag, $caps := dict "max-priority" .Values.limits.maxPriority "max-workers" .Values.limits.maxWorkers }}
+            {{- $entries := list }}
+            {{- range $namespace, $cap := $caps }}{{ $entries = append $entries (printf "%s=%d" $namespace (int64 $cap)) }}{{ end }}
+            {{- with $entries }}
+            - {{ printf "--%s=%s" $flag (join "," .) | quote }}
+            {{- end }}
+            {{- end }}
+          env: {{- include "quatfarm.daemonEnv" $pod | nindent 12 }}
+          volumeMounts: {{- include "quatfarm.daemonMounts" $pod | nindent 12 }}
+      volumes: {{- include "quatfarm.daemonVolumes" $pod | nindent 8 }}

@@ -1,0 +1,183 @@
+image:
+  # Required: where you pushed the image that you built from the Dockerfile.
+  repository: ""
+  # The default is the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+# Each entry becomes a Deployment of workers, which the operator scales. An entry may set any key of
+# poolDefaults. Set an entry to null to remove it.
+pools:
+  gpu:
+    backend: gpu
+    maxReplicas: 4
+  cpu:
+    backend: cpu
+    maxReplicas: 8
+
+poolDefaults:
+  minReplicas: 0
+  maxReplicas: 4
+  # false leaves the Deployment's replicas to your own autoscaler.
+  autoscale: true
+  # Among pools of one backend, the lowest order is filled first.
+  order: 0
+  # A pod is started for each this many seconds of work.
+  secondsPerPod: 15
+  # A pod is kept this long after it was last needed.
+  idleSeconds: 120
+  # Pods that are not ready by then lose their work to the next pool, and at last to the CPU pools.
+  graceSeconds: 20
+  # A pool whose pods hold nodes for this long with none ready goes to zero.
+  giveUpSeconds: 300
+  # It is tried again after this long, doubled each time up to 16 times.
+  retrySeconds: 300
+  # Lets a GPU worker trace on a software Vulkan driver. For tests.
+  allowSoftwareGpu: false
+  # null stands for the backend's, below. Anything else replaces those whole.
+  resources: null
+  tolerations: null
+  nodeSelector: {}
+  affinity: {}
+  runtimeClassName: ""
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  env: {}
+
+backendDefaults:
+  gpu:
+    resources:
+      requests: {cpu: "1", memory: 512Mi}
+      limits: {memory: 4Gi, nvidia.com/gpu: 1}
+    tolerations:
+      - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+  cpu:
+    # A worker starts a thread for each core of its limit.
+    resources:
+      requests: {cpu: "1", memory: 256Mi}
+      limits: {cpu: "4", memory: 1Gi}
+    tolerations: []
+
+operator:
+  # They elect a leader; the others stand by.
+  replicas: 2
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 512Mi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  env: {}
+
+limits:
+  # By namespace, with "*" for all others, as in {art: 10, "*": 0}.
+  maxPriority: {}
+  maxWorkers: {}
+  # The most estimated work in one render.
+  maxGpuSeconds: 86400
+
+stitcher:
+  # More than one needs a bucket, or a ReadWriteMany volume.
+  replicas: 1
+  # For workload identity.
+  serviceAccountAnnotations: {}
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 2Gi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  # Such as AWS_REGION, AWS_ENDPOINT or AZURE_STORAGE_ACCOUNT_NAME.
+  env: {}
+
+store:
+  # s3://bucket/prefix, gs://bucket/prefix or az://container/prefix. Empty means the volume.
+  url: ""
+  # A Secret whose keys are the cloud's usual variables. Only the stitcher gets it.
+  existingSecret: ""
+  # Ask the cloud's metadata service for credentials, as workload identity on GKE needs.
+  cloudIdentity: false
+  # The chart's claim outlives `helm uninstall`.
+  volume:
+    existingClaim: ""
+    size: 20Gi
+    storageClassName: ""
+    accessMode: ReadWriteOnce
+
+nats:
+  image:
+    repository: docker.io/library/nats
+    tag: 2.10.27-alpine
+    pullPolicy: IfNotPresent
+  # The streams reserve 1.25 GiB. They hold nothing that cannot be made again.
+  volume:
+    size: 4Gi
+    storageClassName: ""
+  service:
+    # LoadBalancer or NodePort lets desktops join, together with networkPolicy.natsFrom. There is no TLS.
+    type: ClusterIP
+    annotations: {}
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 2Gi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  env: {}
+  # With a url, the chart installs no NATS.
+  external:
+    url: ""
+    # Secrets with any of the keys user, password, token and nats.creds; the second is the workers'.
+    existingSecret: ""
+    workerExistingSecret: ""
+    # Set if those Secrets hold nats.creds; ca.crt; tls.crt and tls.key.
+    credsFile: false
+    caFile: false
+    clientCertificate: false
+
+# A Secret with the keys download-key and, for the chart's NATS, farm-password and worker-password.
+# Without one the chart makes random values, which Argo CD would change at every sync.
+existingSecret: ""
+
+downloads:
+  # Who may reach the stitchers through the API server. Each gets only the renders that they may read.
+  subjects:
+    - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+  # Has the API server check that right at each download, besides the ticket that the stitcher checks.
+  admissionPolicy: true
+
+networkPolicy:
+  enabled: true
+  # Peers, as in a NetworkPolicy. The default admits every pod of the cluster to /metrics.
+  metricsFrom:
+    - namespaceSelector: {}
+  # Who may reach NATS besides the farm's pods.
+  natsFrom: []
+  # Empty admits all, since only you know where your API server's connections come from.
+  downloadsFrom: []
+
+crd:
+  # It is upgraded with the release, and kept on uninstall.
+  install: true
+
+log:
+  format: text
+  level: info
+
+# "[::]" on a cluster whose pods have IPv6 addresses.
+listenAddress: 0.0.0.0
+
+# Set to null where the platform picks the ids, as OpenShift does.
+podIdentity: {runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532}

@@ -1,0 +1,83 @@
+//! Fetches a file from the stitchers, through the API server's proxy for their Service.
+
+use std::{io::Write, time::Duration};
+
+use anyhow::{Context, bail, ensure};
+use axum::http::{Request, Response, StatusCode, header::CONTENT_LENGTH};
+use http_body_util::BodyExt;
+use kube::{Client, client::Body};
+use quatfarm_crd::Download;
+use quatfarm_stitcher::TICKET_HEADER;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::{cluster::is_name, render::progress_bar};
+
+/// Long enough for a stitcher's pod to be replaced.
+const PATIENCE: Duration = Duration::from_secs(60);
+const RETRY: Duration = Duration::from_secs(1);
+
+pub async fn fetch(
+    client: &Client,
+    from: &Download,
+    name: &str,
+    file: &str,
+    sink: &mut impl Write,
+) -> anyhow::Result<()> {
+    ensure!(
+        is_name(&from.namespace) && is_name(&from.service),
+        "status.download names no Service"
+    );
+    let url = format!(
+        "/api/v1/namespaces/{}/services/{}:download/proxy/renders/{}/{name}/{file}",
+        from.namespace,
+        from.service,
+        client.default_namespace(),
+    );
+    let response = ask(client, &url, &from.ticket).await?;
+    let length = response.headers().get(CONTENT_LENGTH);
+    let length: u64 = (length.and_then(|length| length.to_str().ok()?.parse().ok()))
+        .context("the answer does not say its length")?;
+    let bar = progress_bar(name, length).with_message("downloading");
+    let mut body = response.into_body();
+    while let Some(frame) = timeout(PATIENCE, body.frame())
+        .await
+        .context("the download stalled")?
+    {
+        if let Ok(bytes) = frame.context("the download broke off")?.into_data() {
+            sink.write_all(&bytes)?;
+            bar.inc(bytes.len() as u64);
+        }
+    }
+    ensure!(bar.position() == length, "the download broke off");
+    Ok(())
+}
+
+async fn ask(client: &Client, url: &str, ticket: &str) -> anyhow::Result<Response<Body>> {
+    let deadline = Instant::now() + PATIENCE;
+    let mut said = false;
+    loop {
+        let request = Request::get(url)
+            .header(TICKET_HEADER, ticket)
+            .body(Body::empty())?;
+        let response = timeout(PATIENCE, client.send(request))
+            .await
+            .context("no stitcher answers")??;
+        let status = response.status();
+        if status == StatusCode::OK {
+            return Ok(response);
+        }
+        // The API server refuses in JSON, and the stitcher in plain text.
+        let body = response.into_body().collect_bytes().await?;
+        let json: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
+        let text = String::from_utf8_lossy(&body);
+        let cause = json["message"].as_str().unwrap_or(&text);
+        let may_pass = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
+        if !may_pass || Instant::now() >= deadline {
+            bail!("{cause}");
+        }
+        if !std::mem::replace(&mut said, true) {
+            eprintln!("waiting for a stitcher: {cause}");
+        }
+        sleep(RETRY).await;
+    }
+}

@@ -1,0 +1,61 @@
+use prometheus::{GaugeVec, Opts, Registry};
+use quatfarm_dispatch::{Pool, PoolPlan};
+
+type Reading = fn(&Pool, &PoolPlan) -> f64;
+
+const GAUGES: [(&str, &str, Reading); 5] = [
+    (
+        "quatfarm_pool_backlog_seconds",
+        "Work that can run now and is offered to the pool, in seconds of one of its pods.",
+        |_, plan| plan.backlog_seconds,
+    ),
+    (
+        "quatfarm_pool_wanted_replicas",
+        "Pods that the pool's backlog can repay, up to its maximum.",
+        |_, plan| plan.wanted.into(),
+    ),
+    (
+        "quatfarm_pool_replicas",
+        "Replicas of the pool's Deployment.",
+        |pool, _| pool.replicas.into(),
+    ),
+    (
+        "quatfarm_pool_ready_replicas",
+        "The pool's pods that are ready.",
+        |pool, _| pool.ready.into(),
+    ),
+    (
+        "quatfarm_pool_stalled",
+        "1 while the pool's missing pods cannot be scheduled or do not turn ready.",
+        |_, plan| plan.stall.is_some().into(),
+    ),
+];
+
+pub struct Metrics(Vec<(GaugeVec, Reading)>);
+
+impl Metrics {
+    pub fn register(registry: &Registry) -> prometheus::Result<Self> {
+        let register = |(name, help, reading)| {
+            let (opts, labels) = (Opts::new(name, help), &["pool", "backend"]);
+            Ok((
+                prometheus::register_gauge_vec_with_registry!(opts, labels, registry)?,
+                reading,
+            ))
+        };
+        GAUGES
+            .into_iter()
+            .map(register)
+            .collect::<prometheus::Result<_>>()
+            .map(Self)
+    }
+
+    pub fn note(&self, pool: &Pool, plan: &PoolPlan) {
+        let labels = [
+            pool.rules.name.as_str(),
+            if plan.gpu { "gpu" } else { "cpu" },
+        ];
+        for (gauge, reading) in &self.0 {
+            gauge.with_label_values(&labels).set(reading(pool, plan));
+        }
+    }
+}
