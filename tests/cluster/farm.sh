@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# Drives the farm in the namespace quatfarm, and renders in the namespace art.
+
+farm() { kubectl -n quatfarm "$@"; }
+
+art() { kubectl -n art "$@"; }
+
+# upgrade HELM_FLAGS...: on top of the values so far.
+upgrade() { helm upgrade -n quatfarm quatfarm quatfarm-*.tgz --reuse-values "$@" > /dev/null; }
+
+# pool NAME FIELD: a field of the pool's Deployment, 0 if it is unset.
+pool() { farm get deployment "quatfarm-worker-$1" -o json | jq -r "$2 // 0"; }
+
+# pods LABEL: their names, those that are leaving included.
+pods() { farm get pods -l "$1" -o name; }
+
+pod_count() { pods "quatfarm.dev/pool=$1" | wc -l; }
+
+pool_is_empty() { is 0 pool "$1" .spec.replicas && is 0 pod_count "$1"; }
+
+rolled_out() { farm rollout status --timeout=90s deployment/quatfarm-{operator,stitcher} > /dev/null; }
+
+leader() { farm get lease quatfarm-operator -o 'jsonpath={.spec.holderIdentity}'; }
+
+leader_metrics() { kubectl get --raw "/api/v1/namespaces/quatfarm/pods/$(leader):9090/proxy/metrics"; }
+
+secret() { farm get secret quatfarm -o json | jq -r ".data[\"$1\"] | @base64d"; }
+
+address() { farm get service "quatfarm-$1" -o 'jsonpath={.spec.clusterIP}'; }
+
+# manifest NAME [JQ_EDIT]: writes NAME.json, the first example under that name.
+manifest() { jq ".metadata.name = \"$1\" | ${2:-.}" example.json > "$1.json"; }
+
+# render NAME [JQ_EDIT]
+render() {
+  manifest "$@"
+  art apply -f "$1.json" > /dev/null
+}
+
+# keep NAME BACKEND COUNT: a suspended render that keeps that many pods.
+keep() {
+  render "$1" ".spec.suspend = true | .spec.scheduling.backend = \"$2\" |
+    .metadata.annotations[\"quatfarm.dev/keep-workers\"] = \"$3\""
+}
+
+forget() { art delete juliarender "$@" > /dev/null; }
+
+# status NAME FIELD
+status() { art get juliarender "$1" -o json | jq -r ".status | $2"; }
+
+summary() { status "$1" '.conditions[] | select(.type == "Complete") | .reason + ": " + .message'; }
+
+is_under_way() { is true status "$1" '.tilesDone > 0 and .tilesDone < .tilesTotal'; }
+
+events() { art get events --field-selector "involvedObject.name=$1" -o json | jq -r '.items[] | .reason + ": " + .message'; }
+
+# get NAME [FLAGS]: downloads NAME.png.
+get() { timeout 120 quatfarm get "$1" -n art -o "$1.png" "${@:2}" > /dev/null; }
+
+equals_a_local_render() {
+  quatfarm render --backend cpu "$1.json" -o local.png > /dev/null 2>&1
+  pngtopnm "$1.png" > farm.ppm && pngtopnm local.png | cmp - farm.ppm
+}

@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# With no GPU in the cluster, CPU pods come from zero, do the work, and go.
+
+applied=$(millis)
+render paper-1
+within 10 "a GPU pod is asked for first" is 1 pool gpu .spec.replicas
+took=$(($(millis) - applied))
+expect "that took $took ms, within 2 s" [ $took -le 2000 ]
+expect "get waits for the picture" get paper-1
+took=$(($(millis) - applied))
+expect "that took $took ms, within 30 s" [ $took -le 30000 ]
+expect "the picture matches the reference" "$TESTS/matches" paper-1.png "$PROJECT/tests/reference/paper-1.png"
+expect "another picture would not" refused 'covered in both' "$TESTS/matches" paper-1.png "$PROJECT/tests/reference/paper-2.png"
+expect "one CPU pod traced it" is 'CPU 1' status paper-1 '"\(.totals.backend) \(.workers)"'
+expect "an event says why" says 'FallingBackToCPU: .*Insufficient nvidia.com/gpu' events paper-1
+within 20 "the CPU pool returns to zero" pool_is_empty cpu
+expect "the GPU pool too" pool_is_empty gpu
+
+generations() { pool cpu .metadata.generation && pool gpu .metadata.generation; }
+before=$(generations)
+forget paper-1
+render paper-1
+render paused '.spec.suspend = true'
+within 10 "a render that is already stored completes" says ^AlreadyStored summary paper-1
+within 10 "a suspended one is seen" is Suspended status paused .phase
+expect "neither starts a pod" is "$before" generations
+
+expect "get of a suspended render can be interrupted" \
+  refused 'no file was written' timeout --preserve-status -s INT 2 quatfarm get paused -n art -o paused.png
+expect "it leaves no file" is '' find . -name 'paused.png' -o -name '.quatfarm-*'
+expect "get names a missing render" refused 'no JuliaRender nothing in the namespace art' get nothing
+render vast '.spec.image = {width: 131072, height: 131072, samples: 1024} | .spec.fractal.iterations = 500'
+expect "get says why a render failed" refused 'vast failed: .*GPU-seconds' get vast
+forget paused vast

@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# Four pods become one, the leader goes, and every daemon is upgraded, all within one render.
+
+upgrade --set pools.cpu.maxReplicas=4
+keep warm CPU 9
+within 60 "keep-workers brings pods with no work, up to the maximum" is 4 pool cpu .status.readyReplicas
+expect "a worker has no token and no secret but its own" is '["tmp"] ["worker-password"]' \
+  jq -r '.items[0].spec | "\([.volumes[].name]) \([.containers[0] | .envFrom[]?, (.env[].valueFrom.secretKeyRef.key | values)])"' \
+  <(farm get pods -l quatfarm.dev/pool=cpu -o json)
+
+before=$(pods quatfarm.dev/pool=cpu)
+first=$(leader)
+farm delete pod "$first" --wait=false > /dev/null
+has_new_leader() { leader | grep -qv "$first"; }
+within 6 "the other operator takes the lease" has_new_leader
+
+render whole '.spec.image.samples = 256'
+within 30 "four pods trace one render" is true status whole '.workers == 4 and .tilesDone > 0'
+expect "the new leader kept the pods" is "$before" pods quatfarm.dev/pool=cpu
+expect "the backlog is exported" says '^quatfarm_pool_backlog_seconds\{backend="cpu",pool="cpu"\} [1-9]' leader_metrics
+keep warm CPU 0
+upgrade --set pools.cpu.maxReplicas=1
+within 10 "three pods leave at once" is 1 pod_count cpu
+expect "that was in mid-render" is_under_way whole
+
+before=$(pods 'app.kubernetes.io/component in (operator,stitcher,worker)')
+upgrade --set log.format=json
+rolled_out
+all_replaced() { ! pods app.kubernetes.io/name=quatfarm | grep -qxF "$before"; }
+within 30 "helm upgrade replaces every daemon" all_replaced
+expect "that was in mid-render too" is_under_way whole
+upgrade --set-json 'pools.cpu.resources={"requests": {"cpu": "100m"}, "limits": {"cpu": 2}}'
+expect "the render completes" get whole
+expect "its pixels equal a local render's" equals_a_local_render whole
+forget warm

@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# A bucket, an outside NATS, an existing Secret, an added pool with its own autoscaler, and a cap.
+
+node=10.200.0.1
+MINIO_ROOT_USER=test-key MINIO_ROOT_PASSWORD=test-secret MINIO_UPDATE=off MINIO_BROWSER=off MINIO_CALLHOME_ENABLE=off MINIO_CI_CD=1 \
+  minio server "$PWD/minio" --address $node:9000 > minio.log 2>&1 &
+FARM_PASSWORD=outside-farm WORKER_PASSWORD=outside-worker \
+  nats-server -a $node -c <(sed "s#/data#$PWD/nats#" "$PROJECT/charts/quatfarm/files/nats.conf") > nats.log 2>&1 &
+s3() { curl -sf --aws-sigv4 aws:amz:us-east-1:s3 -u test-key:test-secret -H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' "$@"; }
+within 30 "a bucket is made" s3 -X PUT http://$node:9000/renders
+
+make_secret() { farm create secret generic "$1" "${@:2}" > /dev/null; }
+make_secret s3 --from-literal=AWS_{ACCESS_KEY_ID=test-key,SECRET_ACCESS_KEY=test-secret}
+make_secret keys --from-literal=download-key=another-key-that-is-long-enough
+for role in farm worker; do
+  make_secret nats-$role --from-literal={user=$role,password=outside-$role}
+done
+kubectl patch crd juliarenders.quatfarm.dev --type=json --field-manager=helm \
+  -p '[{"op": "replace", "path": "/spec/names/shortNames", "value": ["old"]}]' > /dev/null
+before=$(pods 'app.kubernetes.io/component in (operator,stitcher)')
+upgrade --force-conflicts -f - << YAML
+existingSecret: keys
+store: {url: "s3://renders/farm", existingSecret: s3}
+stitcher: {replicas: 2, env: {AWS_ENDPOINT: "http://$node:9000"}}
+nats:
+  external: {url: "nats://$node:4222", existingSecret: nats-farm, workerExistingSecret: nats-worker}
+limits: {maxWorkers: {art: 2}}
+pools:
+  cpu: {maxReplicas: 4}
+  own: {backend: cpu, order: 1, autoscale: false, resources: {requests: {cpu: 10m}}}
+YAML
+expect "helm upgrade brings the CRD up to date" is jr kubectl get crd juliarenders.quatfarm.dev -o 'jsonpath={.spec.names.shortNames[0]}'
+rolled_out
+within 30 "the new operator leads, and makes the added pool" is 0 pool own .spec.replicas
+within 30 "the old daemons are gone" all_replaced
+render in-bucket
+expect "get fetches from the bucket" get in-bucket
+expect "it is the bucket's object" cmp in-bucket.png <(s3 "http://$node:9000/renders/farm/art/in-bucket/$(status in-bucket .sceneHash).png")
+expect "its pixels equal a local render's" equals_a_local_render in-bucket
+expect "get says that the volume's images are not there" refused 'no longer in the store' get paper-1
+
+keep warm CPU 4
+within 10 "a namespace's cap bounds the pods" is 2 pool cpu .spec.replicas
+farm scale deployment quatfarm-worker-own --replicas=1 > /dev/null
+upgrade --set poolDefaults.podLabels.upgraded=again
+for name in own cpu; do
+  within 10 "helm upgrade changes the pods of the pool $name" is again pool $name .spec.template.metadata.labels.upgraded
+done
+replicas() { echo "$(pool own .spec.replicas) $(pool cpu .spec.replicas)"; }
+expect "and resets no replicas, whoever set them" is '1 2' replicas
