@@ -14,6 +14,9 @@ pool() { farm get deployment "quatfarm-worker-$1" -o json | jq -r "$2 // 0"; }
 # pods LABEL: their names, those that are leaving included.
 pods() { farm get pods -l "$1" -o name; }
 
+# are_gone NAMES: as `pods` gave them.
+are_gone() { ! pods app.kubernetes.io/name=quatfarm | grep -xF "$1"; }
+
 pod_count() { pods "quatfarm.dev/pool=$1" | wc -l; }
 
 pool_is_empty() { is 0 pool "$1" .spec.replicas && is 0 pod_count "$1"; }

@@ -130,7 +130,7 @@ impl Scaler {
         memory.observe(pool, halted, now);
         Bid {
             pool,
-            speed: memory.speed(pool),
+            speed: memory.speed,
             plan: PoolPlan {
                 gpu: pool.rules.gpu,
                 usable: pool.rules.max_replicas > 0,

@@ -12,6 +12,8 @@ const GPU_SPEED: f64 = 1e9;
 const CPU_SPEED: f64 = 1e8;
 /// A fault must last this long to count: a pod that is leaving may still hold the node's GPU.
 const FAULT_SETTLES: Duration = Duration::from_secs(2);
+/// Reported speeds are averaged over about this long: rows of background are a hundred times faster than the rest.
+const SPEED_MEMORY_SECONDS: f64 = 10.0;
 const MOST_DOUBLINGS: u32 = 4;
 
 /// What the installer has set.
@@ -48,7 +50,7 @@ pub struct Pool {
     pub placed: u32,
     pub ready: u32,
     pub fault: Option<Fault>,
-    /// Of one worker, if any has reported it.
+    /// Of one worker, while any is tracing.
     pub speed: Option<f64>,
 }
 
@@ -60,10 +62,11 @@ pub enum Fault {
     NotPlaced(String),
 }
 
-#[derive(Default)]
 pub(super) struct Memory {
     revision: String,
-    speed: Option<f64>,
+    observed: Instant,
+    /// Of one pod.
+    pub speed: f64,
     /// When each number of pods was last wanted.
     wanted_at: BTreeMap<u32, Instant>,
     /// Since when fewer pods are ready than are wanted.
@@ -96,13 +99,23 @@ impl Memory {
     pub fn new(pool: &Pool, now: Instant) -> Self {
         Self {
             wanted_at: [(pool.replicas, now)].into(),
-            ..Self::default()
+            revision: pool.revision.clone(),
+            observed: now,
+            speed: if pool.rules.gpu { GPU_SPEED } else { CPU_SPEED },
+            short_since: None,
+            dark_since: None,
+            given_up: None,
+            resting_until: None,
         }
     }
 
     /// While the farm is `halted` no worker is ready, through no fault of its pool.
     pub fn observe(&mut self, pool: &Pool, halted: bool, now: Instant) {
-        self.speed = pool.speed.filter(|speed| *speed > 0.0).or(self.speed);
+        let elapsed = now - std::mem::replace(&mut self.observed, now);
+        if let Some(reported) = pool.speed.filter(|speed| speed.is_normal() && *speed > 0.0) {
+            let weight = (elapsed.as_secs_f64() / SPEED_MEMORY_SECONDS).min(1.0);
+            self.speed *= (reported / self.speed).powf(weight);
+        }
         if pool.ready > 0 || self.revision != pool.revision {
             self.revision.clone_from(&pool.revision);
             (self.given_up, self.resting_until, self.dark_since) = (None, None, None);
@@ -124,11 +137,6 @@ impl Memory {
             self.resting_until = Some(now + rest);
             self.given_up = Some((times + 1, pool.trouble()));
         }
-    }
-
-    pub fn speed(&self, pool: &Pool) -> f64 {
-        let usual = if pool.rules.gpu { GPU_SPEED } else { CPU_SPEED };
-        self.speed.unwrap_or(usual)
     }
 
     /// Why no more than the ready pods can be counted on, if that is so.

@@ -176,7 +176,11 @@ fn with_workers(mut pool: Pool, workers: &[WorkerReport]) -> Pool {
     let own = workers
         .iter()
         .filter(|worker| worker.profile.pool == pool.rules.name);
-    let speeds: Vec<f64> = own.clone().filter_map(|worker| worker.speed).collect();
+    let speeds: Vec<f64> = own
+        .clone()
+        .filter(|worker| !worker.idle)
+        .filter_map(|worker| worker.speed)
+        .collect();
     pool.ready = pool.ready.max(pool.placed.min(own.count() as u32));
     pool.speed = (!speeds.is_empty()).then(|| speeds.iter().sum::<f64>() / speeds.len() as f64);
     pool

@@ -58,7 +58,7 @@ fn fault(pod: &Pod) -> Option<Fault> {
     if let Some(scheduled) = condition(pod, "PodScheduled").filter(|it| it.status == "False") {
         let message = scheduled.message.as_deref().unwrap_or_default();
         // The scheduler goes on to say what it could not preempt.
-        let (cause, _) = message.split_once(" preemption:").unwrap_or((message, ""));
+        let (cause, _) = message.split_once(". ").unwrap_or((message, ""));
         return Some(Fault::NotPlaced(brief(cause)));
     }
     let containers = pod.status.as_ref()?.container_statuses.as_ref()?;
@@ -131,7 +131,7 @@ mod tests {
         let creating = container("state", json!({"waiting": {"reason": "ContainerCreating"}}));
 
         let found = census([&ready, &evicted, &pending, &creating].into_iter(), None);
-        let fault = Some(Fault::NotPlaced("0/1 nodes are available.".into()));
+        let fault = Some(Fault::NotPlaced("0/1 nodes are available".into()));
         assert_eq!(
             found,
             Census {

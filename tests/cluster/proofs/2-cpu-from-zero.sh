@@ -27,7 +27,7 @@ expect "neither starts a pod" is "$before" generations
 
 expect "get of a suspended render can be interrupted" \
   refused 'no file was written' timeout --preserve-status -s INT 2 quatfarm get paused -n art -o paused.png
-expect "it leaves no file" is '' find . -name 'paused.png' -o -name '.quatfarm-*'
+expect "it leaves no file" is '' find . -name '*paused.png*'
 expect "get names a missing render" refused 'no JuliaRender nothing in the namespace art' get nothing
 render vast '.spec.image = {width: 131072, height: 131072, samples: 1024} | .spec.fractal.iterations = 500'
 expect "get says why a render failed" refused 'vast failed: .*GPU-seconds' get vast

@@ -35,6 +35,7 @@ expect "the picture matches the reference" "$TESTS/matches" on-gpu.png "$PROJECT
 kubectl taint node node1 nvidia.com/gpu- > /dev/null
 
 upgrade --set pools.gpu.maxReplicas=0
+within 20 "a pool with a maximum of 0 is emptied" pool_is_empty gpu
 render no-pool '.spec.scheduling.backend = "gpu"'
 within 20 "a render that no pool can serve says so" says '^NoPool: .*no GPU pool' summary no-pool
 forget no-pool

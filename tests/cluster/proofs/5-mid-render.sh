@@ -26,8 +26,7 @@ expect "that was in mid-render" is_under_way whole
 before=$(pods 'app.kubernetes.io/component in (operator,stitcher,worker)')
 upgrade --set log.format=json
 rolled_out
-all_replaced() { ! pods app.kubernetes.io/name=quatfarm | grep -qxF "$before"; }
-within 30 "helm upgrade replaces every daemon" all_replaced
+within 30 "helm upgrade replaces every daemon" are_gone "$before"
 expect "that was in mid-render too" is_under_way whole
 upgrade --set-json 'pools.cpu.resources={"requests": {"cpu": "100m"}, "limits": {"cpu": 2}}'
 expect "the render completes" get whole

@@ -32,7 +32,7 @@ YAML
 expect "helm upgrade brings the CRD up to date" is jr kubectl get crd juliarenders.quatfarm.dev -o 'jsonpath={.spec.names.shortNames[0]}'
 rolled_out
 within 30 "the new operator leads, and makes the added pool" is 0 pool own .spec.replicas
-within 30 "the old daemons are gone" all_replaced
+within 30 "the old daemons are gone" are_gone "$before"
 render in-bucket
 expect "get fetches from the bucket" get in-bucket
 expect "it is the bucket's object" cmp in-bucket.png <(s3 "http://$node:9000/renders/farm/art/in-bucket/$(status in-bucket .sceneHash).png")
