@@ -22,6 +22,13 @@ pub struct ClusterFlags {
 }
 
 impl ClusterFlags {
+    pub fn or_namespace(self, namespace: Option<String>) -> Self {
+        Self {
+            namespace: self.namespace.or(namespace),
+            ..self
+        }
+    }
+
     /// A client whose default namespace is the chosen one.
     pub async fn connect(self) -> anyhow::Result<Client> {
         let options = KubeConfigOptions {

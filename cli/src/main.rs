@@ -2,16 +2,21 @@
 
 mod cluster;
 mod daemons;
+mod estimate;
 mod flags;
 mod get;
+mod lan;
 mod logging;
 mod manifests;
+mod niceness;
 mod output;
 mod render;
 mod signals;
+mod sweep;
 
 use std::{io::Write, process::ExitCode};
 
+use anyhow::Context;
 use clap::{Parser, Subcommand};
 
 use crate::logging::LogFlags;
@@ -38,11 +43,14 @@ enum Command {
     Worker(daemons::worker::Args),
     /// Join traced tiles into images in a bucket or folder.
     Stitcher(daemons::stitcher::Args),
+    /// Measure speedup per worker count, on a cluster or with --nats.
+    Sweep(sweep::Args),
     /// Print the CustomResourceDefinition.
     Crd,
 }
 
 fn main() -> ExitCode {
+    quieten_mesa();
     let cli = Cli::parse();
     let is_daemon = matches!(
         cli.command,
@@ -69,12 +77,29 @@ fn main() -> ExitCode {
     }
 }
 
+/// Mesa's layer for choosing a display's GPU prints errors where there is no desktop.
+fn quieten_mesa() {
+    if ["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT"]
+        .iter()
+        .all(|name| std::env::var_os(name).is_none())
+    {
+        // SAFETY: no other thread has started yet.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
+}
+
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Render(args) => block_on(render::run(args)),
         Command::Get(args) => block_on(get::run(args)),
         Command::Operator(args) => block_on(daemons::operator::run(args)),
-        Command::Worker(args) => block_on(daemons::worker::run(args)),
+        Command::Worker(args) => {
+            if args.low_priority {
+                niceness::use_idle_cycles_only().context("--low-priority")?;
+            }
+            block_on(daemons::worker::run(args))
+        }
+        Command::Sweep(args) => block_on(sweep::run(args)),
         Command::Stitcher(args) => block_on(daemons::stitcher::run(args)),
         Command::Crd => {
             Ok(std::io::stdout().write_all(quatfarm_crd::definition_yaml().as_bytes())?)

@@ -11,6 +11,10 @@ use serde::{Deserialize, Serialize};
 
 pub use status::{Download, JuliaRenderStatus, Phase, RenderTotals, WorkerTotals};
 
+/// An annotation, read when a scene is taken up: the render is only being timed, so its image is thrown
+/// away once it is stored. The value is its title in the metrics; an empty one keeps it out of them.
+pub const TRIAL: &str = "quatfarm.dev/trial";
+
 /// An annotation: how many pods of its backend to keep while the render is unfinished, suspended or not.
 pub const KEEP_WORKERS: &str = "quatfarm.dev/keep-workers";
 

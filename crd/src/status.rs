@@ -125,6 +125,9 @@ pub struct RenderTotals {
     pub rays: i64,
     /// What traced it: GPU, CPU or Mixed.
     pub backend: String,
+    /// Whether its workers divided their time between it and other renders.
+    #[serde(default)]
+    pub shared_workers: bool,
     /// Results that were not needed, mostly copies of tiles that an idle worker took over.
     pub tiles_wasted: i64,
     /// Seconds in each stage, summed over all tiles.

@@ -56,6 +56,8 @@ pub struct Job {
     pub namespace: String,
     pub name: String,
     pub frame: Frame,
+    /// It is only being timed: its image is stored among its segments, and goes with them.
+    pub trial: bool,
 }
 
 /// How a job runs. Any of it may change in mid-render.

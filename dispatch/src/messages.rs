@@ -60,6 +60,8 @@ pub struct TileFailure {
 pub struct WorkerOrders {
     /// Take each next tile from the first of these that has one.
     pub pull: Vec<JobId>,
+    /// Jobs with no more tiles than workers, of which each worker holds one tile at most.
+    pub one_at_a_time: Vec<JobId>,
     /// Held tiles that nobody needs any more.
     pub drop: Vec<TileRef>,
 }
@@ -68,6 +70,8 @@ pub struct WorkerOrders {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct StitcherReport {
     pub id: String,
+    /// It stores into a folder of one dispatcher's own, and no other may use it.
+    pub private: bool,
     pub leaving: bool,
     pub jobs: Vec<JobId>,
     /// Jobs that have segments in the store and are not being stitched here.

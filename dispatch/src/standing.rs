@@ -17,6 +17,8 @@ pub struct Standing {
     /// Workers that hold a tile of it.
     pub workers: u32,
     pub seconds_left: Option<u64>,
+    /// Some worker has divided its time between this job and another.
+    pub shared: bool,
     pub wait: Option<Wait>,
     pub outcome: Option<Outcome>,
 }

@@ -56,6 +56,7 @@ fn submission(index: usize, namespace: &str, tiles: u32, policy: Policy) -> Subm
             namespace: namespace.into(),
             name: index.to_string(),
             frame,
+            trial: false,
         },
         policy,
     }

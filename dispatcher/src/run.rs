@@ -31,6 +31,7 @@ pub struct Dispatcher {
     snapshot: watch::Sender<Snapshot>,
     snapshot_due: Instant,
     metrics: Metrics,
+    private_stitcher: Option<String>,
 }
 
 impl Dispatcher {
@@ -49,8 +50,17 @@ impl Dispatcher {
             snapshot,
             snapshot_due: Instant::now(),
             metrics: Metrics::register(registry)?,
+            private_stitcher: None,
         };
         Ok((dispatcher, snapshots))
+    }
+
+    /// Uses this stitcher and no other.
+    pub fn with_private_stitcher(self, id: &str) -> Self {
+        Self {
+            private_stitcher: Some(id.into()),
+            ..self
+        }
     }
 
     /// Runs until it is dropped, or the sender of `wanted` is. It may be dropped at any moment.
@@ -131,7 +141,11 @@ impl Dispatcher {
         let now = Instant::now();
         match report {
             Report::Worker(report) => self.farm.hear_worker(report, now),
-            Report::Stitcher(report) => self.farm.hear_stitcher(report, now),
+            Report::Stitcher(report) => {
+                if self.private_stitcher.as_ref() == report.private.then_some(&report.id) {
+                    self.farm.hear_stitcher(report, now);
+                }
+            }
             Report::Progress(progress) => {
                 if matches!(progress.stage, Stage::Stored(_)) {
                     self.snapshot_due = now;

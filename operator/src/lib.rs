@@ -3,6 +3,8 @@
 //! It uses no finalizer. The dispatcher sweeps up whatever belongs to no resource, so a deletion
 //! never waits for the operator.
 
+mod chronicle;
+mod history;
 mod leader;
 mod limits;
 mod metrics;
@@ -16,3 +18,4 @@ mod writer;
 pub use leader::Election;
 pub use limits::{ByNamespace, Limits};
 pub use run::{Operator, OperatorError};
+pub use status::totals::of as totals_of;

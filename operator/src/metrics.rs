@@ -1,10 +1,13 @@
 use k8s_openapi::jiff::Timestamp;
-use prometheus::{Histogram, IntCounterVec, IntGaugeVec, Opts, Registry, exponential_buckets};
+use prometheus::{
+    Histogram, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, exponential_buckets,
+};
 use quatfarm_crd::{JuliaRenderStatus, Phase};
 
 pub struct Metrics {
     renders: IntGaugeVec,
     finished: IntCounterVec,
+    backlog: IntGauge,
     queue_seconds: Histogram,
     render_seconds: Histogram,
 }
@@ -30,6 +33,11 @@ impl Metrics {
                 &["outcome"],
                 registry
             )?,
+            backlog: prometheus::register_int_gauge_with_registry!(
+                "quatfarm_backlog_tiles",
+                "Tiles still to trace in pending and running renders.",
+                registry
+            )?,
             queue_seconds: histogram(
                 "quatfarm_render_queue_seconds",
                 "Time from a render's start to its first worker.",
@@ -44,6 +52,16 @@ impl Metrics {
             metrics.finished.with_label_values(&[outcome]);
         }
         Ok(metrics)
+    }
+
+    pub fn count_backlog<'a>(&self, statuses: impl Iterator<Item = &'a JuliaRenderStatus>) {
+        let running = statuses
+            .filter(|status| matches!(status.phase, Some(Phase::Pending | Phase::Rendering)));
+        self.backlog.set(
+            running
+                .filter_map(|status| Some(status.tiles_total? - status.tiles_done?))
+                .sum(),
+        );
     }
 
     pub fn count_phases(&self, phases: impl Iterator<Item = Phase> + Clone) {

@@ -33,6 +33,8 @@ pub struct Spec {
 pub struct Valid {
     pub submission: Submission,
     pub hash: String,
+    /// The title of a render that is only being timed.
+    pub trial: Option<String>,
     pub deadline_seconds: Option<u32>,
     /// Why it is past the installer's limit, if it is.
     pub excess: Option<String>,
@@ -81,14 +83,17 @@ impl Spec {
         let valid = |render: Render| {
             let policy = limits.policy(&identity.namespace, &render);
             let asked = render.scheduling.priority;
+            let trial = object.annotations().get(quatfarm_crd::TRIAL).cloned();
             let job = Job {
                 id: JobId::new(&identity.uid, &render.frame),
                 namespace: identity.namespace.clone(),
                 name: identity.name.clone(),
                 frame: render.frame,
+                trial: trial.is_some(),
             };
             Valid {
                 hash: job.frame.hash(),
+                trial,
                 deadline_seconds: render.active_deadline_seconds,
                 excess: limits.excess(&job.frame),
                 lowered_from: (asked != policy.scheduling.priority).then_some(asked),

@@ -21,6 +21,7 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{
     Limits,
+    chronicle::Chronicle,
     metrics::Metrics,
     pools::Pools,
     record::{Identity, Record, Spec, keep_workers},
@@ -58,6 +59,8 @@ pub struct Operator {
     writer: Writer,
     limits: Limits,
     metrics: Metrics,
+    chronicle: Chronicle,
+    history_map: Option<String>,
     /// By uid.
     records: HashMap<String, Record>,
     /// The uids seen so far, while the watch lists everything anew.
@@ -87,6 +90,8 @@ impl Operator {
             writer: Writer { client, instance },
             limits,
             metrics: Metrics::register(registry)?,
+            chronicle: Chronicle::register(registry)?,
+            history_map: None,
             records: HashMap::new(),
             relisted: None,
             arrivals: 0,
@@ -107,6 +112,11 @@ impl Operator {
         Ok(())
     }
 
+    /// Keeps the durations of recent renders in this ConfigMap.
+    pub fn keep_history(&mut self, config_map: String) {
+        self.history_map = Some(config_map);
+    }
+
     /// Says in each finished render's status where its image can be fetched.
     pub fn offer_downloads(&mut self, downloads: Downloads) {
         self.downloads = Some(downloads);
@@ -121,6 +131,13 @@ impl Operator {
     pub async fn run(mut self, stop: CancellationToken) -> Result<(), OperatorError> {
         let dispatcher = self.dispatcher.take().expect("`run` takes the operator");
         let mut dispatching = AbortOnDropHandle::new(tokio::spawn(dispatcher.run()));
+        let _keeping_history = self.history_map.take().map(|name| {
+            AbortOnDropHandle::new(tokio::spawn(
+                self.chronicle
+                    .clone()
+                    .keep(self.writer.client.clone(), name),
+            ))
+        });
         let mut events = std::pin::pin!(
             watch_renders(self.writer.client.clone()).ready_chunks(EVENTS_IN_A_ROUND)
         );
@@ -219,8 +236,14 @@ impl Operator {
                 .map(|(offer, hash)| offer(namespace, name, hash));
             self.metrics.note_change(&record.status, &next, now);
             self.wanted_is_stale |= next.is_finished() != record.status.is_finished();
+            let succeeded_now = next.totals.is_some() && record.status.totals.is_none();
             record.status = next;
+            if succeeded_now {
+                self.chronicle.note(record);
+            }
         }
+        let statuses = self.records.values().map(|record| &record.status);
+        self.metrics.count_backlog(statuses);
         self.metrics.count_phases(
             self.records
                 .values()

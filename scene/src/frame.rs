@@ -95,6 +95,11 @@ impl Frame {
         Rows::new(0, self.image.height)
     }
 
+    /// Primary rays in the whole picture.
+    pub fn rays(&self) -> u64 {
+        u64::from(self.image.width) * u64::from(self.image.height) * u64::from(self.image.samples)
+    }
+
     /// Sixteen hex digits that name the picture.
     pub fn hash(&self) -> String {
         hash::of_scene(self)

@@ -94,7 +94,16 @@ fn documents(text: &str) -> Result<Vec<Value>, ManifestError> {
         },
     };
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
-        ManifestError::Syntax(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+        let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+        // Text copied from a web page often holds these, and they look like spaces in the excerpt.
+        let hint = match text.lines().position(|line| line.contains('\u{a0}')) {
+            Some(index) => format!(
+                "\nline {} has a no-break space; type a plain one",
+                index + 1
+            ),
+            None => String::new(),
+        };
+        ManifestError::Syntax(format!("{}{hint}", cause.trim_start_matches("error: ")))
     })
 }
 

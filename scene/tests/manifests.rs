@@ -180,6 +180,10 @@ fn a_bad_envelope_is_explained() {
     assert_refused("", &["no resource of kind JuliaRender"]);
     assert_refused(HEAD, &["spec: is required"]);
     assert_refused(
+        &clean().replace("kind: ", "kind:\u{a0}"),
+        &["line 2 has a no-break space"],
+    );
+    assert_refused(
         &clean().replace("v1alpha1", "v1"),
         &["apiVersion", "v1alpha1"],
     );

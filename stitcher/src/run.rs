@@ -54,6 +54,7 @@ enum Finished {
 }
 
 pub struct Stitcher {
+    private: bool,
     bench: Arc<Bench>,
     sessions: BTreeMap<JobId, Running>,
     leftovers: BTreeSet<JobId>,
@@ -79,6 +80,7 @@ impl Stitcher {
         };
         Ok(Self {
             bench: Arc::new(bench),
+            private: false,
             sessions: BTreeMap::new(),
             leftovers: BTreeSet::new(),
             discarding: BTreeSet::new(),
@@ -86,6 +88,14 @@ impl Stitcher {
             listing: JoinSet::new(),
             store_trouble: watch::Sender::new(Some("it has not answered yet".into())),
         })
+    }
+
+    /// Works only for a dispatcher that names it.
+    pub fn private(self) -> Self {
+        Self {
+            private: true,
+            ..self
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -229,6 +239,7 @@ impl Stitcher {
         let report = StitcherReport {
             id: self.bench.id.clone(),
             leaving,
+            private: self.private,
             jobs: active.map(|(job, _)| *job).collect(),
             leftovers: leftovers.take(MOST_LEFTOVERS_REPORTED).copied().collect(),
         };

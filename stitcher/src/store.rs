@@ -116,7 +116,7 @@ impl Store {
         })
     }
 
-    fn in_folder(folder: PathBuf) -> Result<Self, StoreError> {
+    pub fn in_folder(folder: PathBuf) -> Result<Self, StoreError> {
         std::fs::create_dir_all(&folder)?;
         let folder = folder.canonicalize()?;
         let url = Url::from_file_path(&folder).expect("a canonical path is absolute");
@@ -137,6 +137,9 @@ impl Store {
     }
 
     pub(crate) fn image_path(&self, job: &Job) -> Path {
+        if job.trial {
+            return self.work_path(job.id).join("trial.png");
+        }
         let folder = self.folder_of(&job.namespace, &job.name);
         folder.join(format!("{}.png", job.frame.hash()))
     }

@@ -15,19 +15,43 @@ pub fn of(points: &[Point], portions: bool) -> Vec<String> {
     let runs = || points.iter().flat_map(|point| &point.runs);
     let mut caveats: Vec<String> = points.iter().filter_map(too_few).collect();
 
-    let adapters: BTreeSet<&str> = runs().flat_map(|run| &run.workers).map(|worker| worker.adapter.as_str()).collect();
-    let gap = points.iter().map(|point| point.runs.iter().map(pace_gap).fold(f64::INFINITY, f64::min)).fold(1.0, f64::max);
+    let adapters: BTreeSet<&str> = runs()
+        .flat_map(|run| &run.workers)
+        .map(|worker| worker.adapter.as_str())
+        .collect();
+    let gap = points
+        .iter()
+        .map(|point| {
+            point
+                .runs
+                .iter()
+                .map(pace_gap)
+                .fold(f64::INFINITY, f64::min)
+        })
+        .fold(1.0, f64::max);
     if adapters.len() > 1 {
-        caveats.push(format!("the workers are unequal, of {} kinds, so the speedup depends on which took part", adapters.len()));
+        caveats.push(format!(
+            "the workers are unequal, of {} kinds, so the speedup depends on which took part",
+            adapters.len()
+        ));
     } else if gap > UNEQUAL && !portions {
-        caveats.push(format!("the workers are unequal: the fastest traced {gap:.1} times as fast as the slowest"));
+        caveats.push(format!(
+            "the workers are unequal: the fastest traced {gap:.1} times as fast as the slowest"
+        ));
     }
     if runs().any(|run| run.shared) {
         caveats.push("the workers were shared with other renders".into());
     }
 
     let (first, last) = (&points[0], &points[points.len() - 1]);
-    let tracing = |point: &Point| point.median_run().stage_seconds.get("tracing").copied().unwrap_or(0.0);
+    let tracing = |point: &Point| {
+        point
+            .median_run()
+            .stage_seconds
+            .get("tracing")
+            .copied()
+            .unwrap_or(0.0)
+    };
     if first.median_seconds / f64::from(last.workers) < SHORTEST_USEFUL_SECONDS {
         caveats.push(format!(
             "the scene takes {:.2} s on one worker, too short to show anything but overhead; try --seconds {}",
@@ -46,13 +70,27 @@ pub fn of(points: &[Point], portions: bool) -> Vec<String> {
 
 fn too_few(point: &Point) -> Option<String> {
     let fewest = point.runs.iter().map(|run| run.workers_taking_part).min()?;
-    (fewest < point.workers).then(|| format!("{} workers were asked for, and only {fewest} took part", point.workers))
+    (fewest < point.workers).then(|| {
+        format!(
+            "{} workers were asked for, and only {fewest} took part",
+            point.workers
+        )
+    })
 }
 
 /// The fastest worker's pace against the slowest's. Tiles alternate, so their costs average out.
 fn pace_gap(run: &Run) -> f64 {
-    let most_tiles = run.workers.iter().map(|worker| worker.tiles).max().unwrap_or(0);
-    let paces = run.workers.iter().filter(|worker| worker.seconds > 0.0).map(|worker| worker.tiles as f64 / worker.seconds);
+    let most_tiles = run
+        .workers
+        .iter()
+        .map(|worker| worker.tiles)
+        .max()
+        .unwrap_or(0);
+    let paces = run
+        .workers
+        .iter()
+        .filter(|worker| worker.seconds > 0.0)
+        .map(|worker| worker.tiles as f64 / worker.seconds);
     if most_tiles < TILES_TO_JUDGE {
         return 1.0;
     }

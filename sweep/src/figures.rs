@@ -99,17 +99,33 @@ impl Series {
             }
         };
         let points: Vec<Point> = runs.into_iter().map(point).collect();
-        Self { backend, caveats: caveats::of(&points, portions), points }
+        Self {
+            backend,
+            caveats: caveats::of(&points, portions),
+            points,
+        }
     }
 }
 
 impl Report {
     pub fn new(name: &str, frame: &Frame, portions: bool, series: Vec<Series>) -> Self {
-        let points_of = |backend| series.iter().filter(move |one| one.backend == backend).flat_map(|one| &one.points);
+        let points_of = |backend| {
+            series
+                .iter()
+                .filter(move |one| one.backend == backend)
+                .flat_map(|one| &one.points)
+        };
         let gpu_to_cpu = points_of(Backend::Gpu)
             .zip(points_of(Backend::Cpu))
             .map(|(gpu, cpu)| (gpu.workers, cpu.median_seconds / gpu.median_seconds))
             .collect();
-        Self { name: name.into(), scene_hash: frame.hash(), image: frame.image.clone(), portions, series, gpu_to_cpu }
+        Self {
+            name: name.into(),
+            scene_hash: frame.hash(),
+            image: frame.image.clone(),
+            portions,
+            series,
+            gpu_to_cpu,
+        }
     }
 }

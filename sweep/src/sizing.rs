@@ -15,7 +15,9 @@ pub fn scaled(frame: &Frame, factor: f64) -> Result<Frame, Refusal> {
     // Rounding a few samples can miss by a third, which the size makes up for.
     if (wanted / samples - 1.0).abs() > 0.05 {
         for side in [&mut image.width, &mut image.height] {
-            *side = (f64::from(*side) * (wanted / samples).sqrt()).round().clamp(1.0, LONGEST_SIDE) as u32;
+            *side = (f64::from(*side) * (wanted / samples).sqrt())
+                .round()
+                .clamp(1.0, LONGEST_SIDE) as u32;
         }
     }
     Frame::new(scene)

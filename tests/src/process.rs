@@ -45,6 +45,11 @@ impl Program {
         self
     }
 
+    pub fn without_env(mut self, name: &str) -> Self {
+        self.environment.retain(|(other, _)| other != name);
+        self
+    }
+
     /// This program, run by `wrapper`.
     pub fn under(mut self, wrapper: Program) -> Self {
         self.words.splice(0..0, wrapper.words);

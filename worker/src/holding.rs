@@ -116,6 +116,10 @@ impl Holding {
         self.tiles.values().map(|held| held.tile).collect()
     }
 
+    pub fn holds(&self, job: JobId) -> bool {
+        self.tiles.values().any(|held| held.tile.job == job)
+    }
+
     pub fn len(&self) -> usize {
         self.tiles.len()
     }

@@ -57,6 +57,7 @@ pub struct Worker {
     pace: Pace,
     streak: Streak,
     pulling: Vec<JobId>,
+    one_at_a_time: Vec<JobId>,
     refused: VecDeque<JobId>,
     failures: Vec<TileFailure>,
     sent_seconds: f64,
@@ -107,6 +108,7 @@ impl Worker {
             pace: Pace::default(),
             streak: Streak::default(),
             pulling: Vec::new(),
+            one_at_a_time: Vec::new(),
             refused: VecDeque::new(),
             failures: Vec::new(),
             sent_seconds: 0.0,
@@ -144,7 +146,7 @@ impl Worker {
             let pull_due = self.pull_due.max(self.resting_until);
             if may_pull && Instant::now() >= pull_due {
                 self.pull_due = Instant::now() + LOOK_AGAIN;
-                pull.set(pull_first(queue.clone(), self.pulling.clone(), self.room()).fuse());
+                pull.set(pull_first(queue.clone(), self.wishes()).fuse());
                 continue;
             }
             if Instant::now() >= heartbeat_due || self.is_idle() != was_idle {
@@ -167,6 +169,7 @@ impl Worker {
                         self.holding.drop_unwanted(&orders.drop);
                         self.holding.set_on_duty(!orders.pull.is_empty());
                         self.pulling = orders.pull;
+                        self.one_at_a_time = orders.one_at_a_time;
                         self.pulling.retain(|job| !self.refused.contains(job));
                         self.pull_due = Instant::now();
                     }
@@ -196,6 +199,15 @@ impl Worker {
         appetite
             .saturating_sub(untraced)
             .min((2 * appetite).saturating_sub(self.holding.len()))
+    }
+
+    /// How many tiles to ask of each job, in order.
+    fn wishes(&self) -> Vec<(JobId, usize)> {
+        let wish = |&job: &JobId| match self.one_at_a_time.contains(&job) {
+            true => (!self.holding.holds(job)).then_some((job, 1)),
+            false => Some((job, self.room())),
+        };
+        self.pulling.iter().filter_map(wish).collect()
     }
 
     fn is_idle(&self) -> bool {
@@ -283,6 +295,9 @@ impl Worker {
                 metrics.count("done");
                 self.sent_seconds += seconds;
                 self.holding.release(ticket, true).await;
+                if !self.one_at_a_time.is_empty() {
+                    self.pull_due = Instant::now();
+                }
             }
             Event::Cancelled => {
                 metrics.count("dropped");
@@ -331,8 +346,8 @@ impl Worker {
 }
 
 /// Tiles from the first of the jobs that has any. A failed pull is an empty one: the next will tell.
-async fn pull_first(queue: Queue, jobs: Vec<JobId>, most: usize) -> Option<(JobId, Vec<Delivery>)> {
-    for job in jobs {
+async fn pull_first(queue: Queue, wishes: Vec<(JobId, usize)>) -> Option<(JobId, Vec<Delivery>)> {
+    for (job, most) in wishes {
         let deliveries = queue.pull_tiles(job, most).await.ok()?;
         if !deliveries.is_empty() {
             return Some((job, deliveries));

@@ -598,6 +598,10 @@ spec:
                     description: Seconds from startTime to the stored image.
                     format: double
                     type: number
+                  sharedWorkers:
+                    default: false
+                    description: Whether its workers divided their time between it and other renders.
+                    type: boolean
                   stageSeconds:
                     additionalProperties:
                       format: double

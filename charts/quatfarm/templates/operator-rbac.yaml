@@ -27,6 +27,7 @@ rules:
   # RBAC cannot limit a plain create by name. It can limit the create of a server-side apply.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $account }}], verbs: [get, update]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "quatfarm.name" . }}-history], verbs: [get, patch]}
   {{- with include "quatfarm.pools" . | fromYaml }}
   {{- $pools := keys . | sortAlpha | toJson }}
   - {apiGroups: [""], resources: [podtemplates], resourceNames: {{ $pools }}, verbs: [list, watch]}

@@ -22,6 +22,7 @@ spec:
           args:
             - operator
             - --lease={{ $name }}-operator
+            - --history-configmap={{ $name }}-history
             - --download-service={{ $name }}-stitcher
             {{- with include "quatfarm.pools" . | fromYaml }}
             - --pools={{ keys . | sortAlpha | join "," }}

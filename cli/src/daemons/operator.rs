@@ -28,6 +28,14 @@ pub struct Args {
         default_value = "86400"
     )]
     max_gpu_seconds: u32,
+    /// The ConfigMap, in the operator's namespace, that keeps the durations of recent renders.
+    #[arg(
+        long,
+        env = "QUATFARM_HISTORY_CONFIGMAP",
+        value_name = "NAME",
+        default_value = "quatfarm-history"
+    )]
+    history_configmap: String,
     /// Scale the pools of these PodTemplates, in the operator's namespace [default: none]
     #[arg(
         long,
@@ -67,6 +75,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         daemon.name.clone(),
         &daemon.registry,
     )?;
+    operator.keep_history(args.history_configmap);
     if let Some(service) = args.download_service {
         let (tickets, home) = (
             args.download_key.tickets()?,

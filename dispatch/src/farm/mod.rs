@@ -62,6 +62,7 @@ struct Entry {
     cost: u64,
     /// Worker-seconds in all.
     served: f64,
+    shared: bool,
     rows_done: Option<u32>,
     blame: Blame,
     outcome: Option<Outcome>,
@@ -78,6 +79,10 @@ struct Open {
     seats: Seats,
     pace: Pace,
     last_worked: Option<Instant>,
+    /// Workers that have traced it.
+    hands: BTreeSet<String>,
+    /// It has no more tiles than workers.
+    is_scarce: bool,
 }
 
 /// The stitcher's last word on the rows.
@@ -133,6 +138,7 @@ impl Farm {
                     submission,
                     arrival: self.submissions,
                     served: 0.0,
+                    shared: false,
                     rows_done: None,
                     blame: Blame::default(),
                     outcome: None,
@@ -204,6 +210,7 @@ impl Farm {
             .flatten();
         Standing {
             rows_done: entry.rows_done,
+            shared: entry.shared,
             workers: open.map_or(0, |_| holders.count() as u32),
             seconds_left: open
                 .filter(|_| wait.is_none())

@@ -67,6 +67,7 @@ impl Farm {
             };
             let frame = &entry.submission.job.frame;
             let tile_rows = tile_rows(frame, entry.submission.policy.scheduling.tile_rows);
+            open.is_scarce = frame.image.height.div_ceil(tile_rows) as usize <= seated.len();
             let raw_bytes = 3 * u64::from(frame.image.width) * u64::from(tile_rows);
             let band_bytes = heard
                 .largest_band_bytes

@@ -24,6 +24,7 @@ impl Farm {
     pub fn hear_worker(&mut self, mut report: WorkerReport, now: Instant) {
         for (job, seconds) in std::mem::take(&mut report.busy) {
             self.charge(job, seconds.clamp(0.0, 60.0), now);
+            self.note_sharing(job, &report.profile.id);
         }
         for failure in std::mem::take(&mut report.failures) {
             self.hear_failure(&failure, &report.profile);
@@ -39,6 +40,26 @@ impl Farm {
             self.namespace_shares.charge(entry.namespace(), seconds);
             if let Some(namespace) = self.namespaces.get_mut(entry.namespace()) {
                 namespace.shares.charge(&job, seconds);
+            }
+        }
+    }
+
+    fn note_sharing(&mut self, job: JobId, worker: &String) {
+        if self
+            .open
+            .get_mut(&job)
+            .is_some_and(|open| open.hands.insert(worker.clone()))
+        {
+            let touched = self
+                .open
+                .iter()
+                .filter(|(_, open)| open.hands.contains(worker));
+            let mut sharers: Vec<JobId> = touched.map(|(job, _)| *job).collect();
+            sharers.retain(|job| self.jobs.get(job).is_some_and(Entry::can_run));
+            if sharers.len() > 1 {
+                for job in sharers {
+                    self.jobs.entry(job).and_modify(|entry| entry.shared = true);
+                }
             }
         }
     }
@@ -130,10 +151,13 @@ impl Farm {
 
     pub(super) fn direct_workers(&mut self, decisions: &mut Decisions) {
         let refilled: BTreeSet<JobId> = decisions.publish.iter().map(|(job, _)| *job).collect();
+        let scarce = self.open.iter().filter(|(_, open)| open.is_scarce);
+        let scarce: Vec<JobId> = scarce.map(|(job, _)| *job).collect();
         let mut promised = Promised::default();
         let all_orders: Vec<WorkerOrders> = (self.workers.0.iter())
             .map(|(id, worker)| WorkerOrders {
                 pull: self.choices(id, worker, &mut promised),
+                one_at_a_time: scarce.clone(),
                 drop: worker
                     .report
                     .held
@@ -146,7 +170,8 @@ impl Farm {
         for ((id, worker), orders) in self.workers.0.iter_mut().zip(all_orders) {
             let wake = worker.report.idle && orders.pull.iter().any(|job| refilled.contains(job));
             // Between heartbeats `held` is stale, and most of it is done: that alone is no news.
-            let stale_only = orders.pull == worker.last_orders.pull;
+            let last = &worker.last_orders;
+            let stale_only = orders.pull == last.pull && orders.one_at_a_time == last.one_at_a_time;
             if std::mem::take(&mut worker.owed_answer) || wake || !stale_only {
                 decisions.worker_orders.push((id.clone(), orders.clone()));
             }

@@ -3,7 +3,7 @@
 mod conditions;
 #[cfg(test)]
 mod tests;
-mod totals;
+pub mod totals;
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use quatfarm_crd::{JuliaRenderStatus, Phase};
@@ -111,7 +111,10 @@ fn advance(
         status.duration = Some(duration_text(seconds));
     }
     match (&standing.outcome, overdue) {
-        (Some(Outcome::Stored(stored)), _) => succeed(status, valid, stored, seconds),
+        (Some(Outcome::Stored(stored)), _) => {
+            status.totals = totals::of(stored, standing.shared, seconds);
+            succeed(status, valid, stored)
+        }
         (Some(Outcome::BadTile(cause)), _) => {
             verdict(Phase::Failed, "TileFailed", format!("{cause}. {TRY_AGAIN}"))
         }
@@ -152,20 +155,21 @@ fn note_progress(status: &mut JuliaRenderStatus, valid: &Valid, standing: &Stand
     done != before
 }
 
-fn succeed(
-    status: &mut JuliaRenderStatus,
-    valid: &Valid,
-    stored: &Stored,
-    seconds: f64,
-) -> Verdict {
-    status.output = Some(stored.url.clone());
+fn succeed(status: &mut JuliaRenderStatus, valid: &Valid, stored: &Stored) -> Verdict {
+    status.output = valid.trial.is_none().then(|| stored.url.clone());
     status.workers = Some(stored.totals.workers.len() as i64);
-    status.totals = totals::of(stored, seconds);
+
     if stored.empty {
         verdict(
             Phase::Succeeded,
             EMPTY_IMAGE,
             valid.submission.job.frame.why_empty(),
+        )
+    } else if valid.trial.is_some() {
+        verdict(
+            Phase::Succeeded,
+            "Timed",
+            "the image was stored and, being a trial, thrown away",
         )
     } else if stored.found {
         verdict(

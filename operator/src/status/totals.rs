@@ -6,7 +6,7 @@ use quatfarm_dispatch::Stored;
 const MOST_WORKERS_NAMED: usize = 32;
 
 /// `None` if this stitcher saw no tile of the image.
-pub(super) fn of(stored: &Stored, seconds: f64) -> Option<RenderTotals> {
+pub fn of(stored: &Stored, shared_workers: bool, seconds: f64) -> Option<RenderTotals> {
     let workers = &stored.totals.workers;
     let backend = match workers.values().filter(|share| share.gpu).count() {
         _ if workers.is_empty() => return None,
@@ -31,6 +31,7 @@ pub(super) fn of(stored: &Stored, seconds: f64) -> Option<RenderTotals> {
         bytes: stored.bytes as i64,
         rays: workers.values().map(|share| share.rays as i64).sum(),
         backend: backend.into(),
+        shared_workers,
         tiles_wasted: stored.totals.tiles_wasted as i64,
         stage_seconds: stages
             .map(|(stage, seconds)| (stage.into(), to_millis(seconds)))

@@ -6,6 +6,8 @@ use quatfarm_tests::{
     built, in_repository, picture::Picture, process::Program, rig::Render, wait::until_true,
 };
 
+use serde_json::json;
+
 fn quatfarm_in(folder: &Path, words: &str) -> Program {
     Program::new(built("quatfarm"))
         .args(words)
@@ -154,4 +156,33 @@ fn a_software_adapter_is_not_taken_for_a_gpu() {
         .succeed(&manifest.text());
     let auto = render("").run(manifest.text().as_bytes());
     assert!(auto.status.success() && !String::from_utf8_lossy(&auto.stderr).contains("llvmpipe"));
+}
+
+#[test]
+fn an_estimate_writes_nothing_and_forecasts_the_size() {
+    let (folder, manifest) = (
+        tempfile::tempdir().unwrap(),
+        Render::new("a", 1500, 750)
+            .with("spec.scheduling", json!({}))
+            .text(),
+    );
+    let forecast = quatfarm_in(folder.path(), "render - --estimate").succeed(&manifest);
+    assert_eq!(files_in(folder.path()), [""; 0]);
+    let kilobytes: f64 = forecast
+        .trim()
+        .strip_suffix(" kB")
+        .unwrap()
+        .rsplit(' ')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap();
+    let real = quatfarm_in(folder.path(), "render - -o -")
+        .run(manifest.as_bytes())
+        .stdout
+        .len() as f64;
+    assert!(
+        (1000.0 * kilobytes / real - 1.0).abs() < 0.25,
+        "{forecast} for {real} bytes"
+    );
 }

@@ -7,3 +7,4 @@ mod local;
 mod main_path;
 mod outages;
 mod scheduling;
+mod speedup;

@@ -19,8 +19,8 @@ use quatfarm_worker::{Identity, Tracer, Worker};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-/// The width of the worker's self-check, which is neither slowed nor counted.
-const SELF_CHECK_WIDTH: u32 = 16;
+/// The worker's self-check and a sweep's warm-up draw a sphere, which is neither slowed nor broken.
+const SPHERE: [f64; 4] = [0.0; 4];
 
 #[derive(Clone, clap::Args)]
 pub struct Args {
@@ -33,6 +33,9 @@ pub struct Args {
     /// Sleep this long in each tile.
     #[arg(long, default_value = "0")]
     tile_ms: u64,
+    /// And this long for each of its rows.
+    #[arg(long, default_value = "0")]
+    row_ms: u64,
     /// Run this many workers, each with a connection of its own.
     #[arg(long, default_value = "1")]
     count: usize,
@@ -85,7 +88,7 @@ impl Tracer for Paced {
         cancel: &AtomicBool,
     ) -> Result<Rendered, EngineError> {
         let (args, width) = (&self.args, frame.image.width);
-        if width == SELF_CHECK_WIDTH {
+        if frame.fractal.c == SPHERE {
             return self.engine.render(frame, rows, cancel);
         }
         let nth = self.tiles.fetch_add(1, Ordering::Relaxed) + 1;
@@ -97,7 +100,10 @@ impl Tracer for Paced {
             "simulated fault"
         );
         let started = journal::now();
-        let cancelled = !sleep_unless(cancel, Duration::from_millis(args.tile_ms));
+        let cancelled = !sleep_unless(
+            cancel,
+            Duration::from_millis(args.tile_ms + args.row_ms * u64::from(rows.len())),
+        );
         if let Some(data) = self.prepared.clone() {
             let band = Band {
                 rows,

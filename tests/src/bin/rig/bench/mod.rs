@@ -1,9 +1,11 @@
 //! Benchmarks of the farm. Each prints its figure beside its target, and a miss makes the run fail.
 
 mod bare_loop;
+mod forecast;
 mod overhead;
 mod scheduling;
 mod size;
+mod speedup;
 
 use clap::ValueEnum;
 
@@ -17,6 +19,10 @@ enum Suite {
     Throughput,
     /// 256 simulated workers.
     Crowd,
+    /// Five workers capped at 0.3 core each. Needs root, for the cgroups.
+    Speedup,
+    /// `render --estimate` against the render itself.
+    Forecast,
     /// Memory and time at 32768 x 32768.
     Size,
     /// 66000 x 66000, checked row by row.
@@ -75,6 +81,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             Suite::Overhead => overhead::against_local(&mut scores),
             Suite::Throughput => overhead::against_bare_loop(&mut scores),
             Suite::Crowd => overhead::with_a_crowd(&mut scores),
+            Suite::Speedup => speedup::run(&mut scores),
+            Suite::Forecast => forecast::run(&mut scores),
             Suite::Size => size::memory_and_time(&mut scores),
             Suite::Giant => size::past_four_billion_pixels(&mut scores),
         }

@@ -1,0 +1,92 @@
+//! Forecasts a render's time and file size from a sparse sample of its rows.
+
+use std::{
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
+    time::Instant,
+};
+
+use quatfarm_engine::{Engine, EngineError};
+use quatfarm_scene::{Frame, Rows, Scene};
+
+/// The image is cut into this many equal strata, and a band from the middle of each is traced.
+const BANDS: u32 = 40;
+/// Enough rows to share work and to compress as a tile does.
+const BAND_ROWS: u32 = 8;
+/// Time is nearly a straight line in the number of samples, so past the second of these it is extended.
+const PROBE_SAMPLES: [u32; 2] = [8, 32];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    pub seconds: f64,
+    pub bytes: f64,
+}
+
+pub fn estimate(
+    engine: &Engine,
+    frame: &Frame,
+    tile_rows: u32,
+    cancel: &AtomicBool,
+) -> anyhow::Result<Estimate> {
+    let (height, samples) = (frame.image.height, frame.image.samples);
+    let bands = sample_bands(height, tile_rows);
+    let scale = f64::from(height) / f64::from(bands.iter().map(|band| band.len()).sum::<u32>());
+    let probe = |samples: u32| {
+        let mut scene = Scene::clone(frame);
+        scene.image.samples = samples;
+        let frame = Frame::new(scene)?;
+        // The first call pays for threads, pages and pipelines, which a render pays for only once.
+        engine.render(&frame, bands[0], cancel)?;
+        let Estimate { seconds, bytes } = trace_all(engine, &frame, &bands, cancel)?;
+        anyhow::Ok(Estimate {
+            seconds: seconds * scale,
+            bytes: bytes * scale,
+        })
+    };
+    let [few, many] = PROBE_SAMPLES;
+    if samples <= many {
+        return probe(samples);
+    }
+    let (low, high) = (probe(few)?, probe(many)?);
+    let per_sample = ((high.seconds - low.seconds) / f64::from(many - few)).max(0.0);
+    Ok(Estimate {
+        seconds: high.seconds + per_sample * f64::from(samples - many),
+        ..high
+    })
+}
+
+/// Bands on the grid of the real tiles, and no taller than they are.
+fn sample_bands(height: u32, tile_rows: u32) -> Vec<Rows> {
+    let all: Vec<Rows> = Rows::new(0, height)
+        .tiles(tile_rows.min(BAND_ROWS))
+        .collect();
+    let count = all.len().min(BANDS as usize);
+    (0..count)
+        .map(|stratum| all[(2 * stratum + 1) * all.len() / (2 * count)])
+        .collect()
+}
+
+/// As many at once as a render would.
+fn trace_all(
+    engine: &Engine,
+    frame: &Frame,
+    bands: &[Rows],
+    cancel: &AtomicBool,
+) -> Result<Estimate, EngineError> {
+    let (started, next) = (Instant::now(), AtomicUsize::new(0));
+    let lane = || -> Result<usize, EngineError> {
+        let mine = std::iter::from_fn(|| bands.get(next.fetch_add(1, Ordering::Relaxed)));
+        mine.map(|rows| Ok(engine.render(frame, *rows, cancel)?.band.data.len()))
+            .sum()
+    };
+    let bytes: usize = std::thread::scope(|scope| {
+        let lanes: Vec<_> = (0..engine.lanes()).map(|_| scope.spawn(lane)).collect();
+        lanes
+            .into_iter()
+            .map(|lane| lane.join().expect("a lane does not panic"))
+            .sum::<Result<_, _>>()
+    })?;
+    Ok(Estimate {
+        seconds: started.elapsed().as_secs_f64(),
+        bytes: bytes as f64,
+    })
+}

@@ -1,0 +1,257 @@
+//! The order of a sweep: choose the backend, warm the workers, size the scene, and time the runs.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, ensure};
+use quatfarm_scene::{
+    Backend, Frame, Image, Manifest, Precision, Scene, Scheduling, row_cost, tile_rows,
+};
+use quatfarm_sweep::{Report, Run, Series, WorkerShare, scaled};
+
+use super::{Args, Place, Timed, Trial};
+use crate::flags::wrong_call;
+
+/// The first probe for `--seconds`: about a second of one CPU core.
+const FIRST_PROBE_COST: f64 = 5e7;
+/// A probe is long enough to scale from when it takes this long, or nearly the time asked for.
+const ENOUGH_PROBE_SECONDS: f64 = 4.0;
+const MOST_PROBES: usize = 6;
+const MOST_GROWTH: f64 = 30.0;
+
+pub struct Experiment {
+    name: String,
+    frame: Frame,
+    scheduling: Scheduling,
+    backends: Vec<Backend>,
+    counts: BTreeSet<u32>,
+    repeats: u32,
+    seconds: Option<f64>,
+    portions: bool,
+    patience: Duration,
+}
+
+impl Experiment {
+    pub fn new(manifest: &Manifest, args: &Args) -> anyhow::Result<Self> {
+        let render = &manifest.render;
+        let mut backends = args.backend.clone();
+        backends.retain(|backend| *backend != Backend::Any);
+        backends.dedup();
+        if render.frame.precision() == Precision::Double {
+            if backends.contains(&Backend::Gpu) {
+                return Err(wrong_call(
+                    "--backend gpu: this view is too fine for a GPU's 32-bit numbers",
+                ));
+            }
+            backends = vec![Backend::Cpu];
+        } else if backends.is_empty() {
+            backends.push(render.scheduling.backend);
+        }
+        Ok(Self {
+            name: manifest.name.clone(),
+            frame: render.frame.clone(),
+            scheduling: render.scheduling.clone(),
+            backends,
+            counts: args.workers.iter().copied().chain([1]).collect(),
+            repeats: args.repeats,
+            seconds: args.seconds.map(f64::from),
+            portions: args.portions,
+            patience: Duration::from_secs(
+                args.wait
+                    .unwrap_or(if args.nats.is_some() { 10 } else { 600 })
+                    .into(),
+            ),
+        })
+    }
+
+    pub async fn run(mut self, place: &mut Place) -> anyhow::Result<Report> {
+        let mut series = Vec::new();
+        for mut backend in self.backends.clone() {
+            if backend == Backend::Any {
+                let only_cpus = self.warm_up_once(place, backend).await?.totals.backend == "CPU";
+                backend = if only_cpus {
+                    Backend::Cpu
+                } else {
+                    Backend::Gpu
+                };
+            }
+            self.warm_up(place, backend).await?;
+            if let Some(seconds) = self.seconds.take() {
+                self.size_scene(place, backend, seconds).await?;
+            }
+            series.push(Series::new(
+                backend,
+                self.time_all(place, backend).await?,
+                self.portions,
+            ));
+        }
+        Ok(Report::new(&self.name, &self.frame, self.portions, series))
+    }
+
+    fn most_workers(&self) -> u32 {
+        self.counts.last().copied().unwrap_or(1)
+    }
+
+    fn scheduling(&self, backend: Backend, workers: u32, tile_rows: Option<u32>) -> Scheduling {
+        Scheduling {
+            backend,
+            max_workers: Some(workers),
+            tile_rows,
+            ..self.scheduling.clone()
+        }
+    }
+
+    /// Many small tiles, so that every worker that is there gets some.
+    async fn warm_up_once(&self, place: &mut Place, backend: Backend) -> anyhow::Result<Timed> {
+        let height = self.most_workers().saturating_mul(128).clamp(512, 32_768);
+        let frame = Frame::new(Scene {
+            image: Image {
+                width: 512,
+                height,
+                samples: 16,
+            },
+            ..Scene::new([0.0; 4])
+        })?;
+        let scheduling = self.scheduling(backend, self.most_workers(), Some(1));
+        place
+            .time(Trial {
+                frame: &frame,
+                scheduling,
+                title: None,
+            })
+            .await
+    }
+
+    async fn warm_up(&self, place: &mut Place, backend: Backend) -> anyhow::Result<()> {
+        let (wanted, started, mut said) = (self.most_workers(), Instant::now(), 0);
+        eprintln!("warming up {wanted} {backend} workers");
+        loop {
+            place.keep_workers(wanted, backend).await?;
+            let present = self.warm_up_once(place, backend).await?.workers;
+            if present >= wanted || started.elapsed() >= self.patience {
+                return Ok(());
+            }
+            if std::mem::replace(&mut said, present) != present {
+                let left = self.patience.saturating_sub(started.elapsed()).as_secs();
+                eprintln!(
+                    "{present} of {wanted} are there; waiting up to {left} s for the rest (see --wait)"
+                );
+            }
+            tokio::time::sleep(Duration::from_secs(2)).await;
+        }
+    }
+
+    /// Times ever longer probes on one worker, and scales from the last.
+    async fn size_scene(
+        &mut self,
+        place: &mut Place,
+        backend: Backend,
+        seconds: f64,
+    ) -> anyhow::Result<()> {
+        let cost = row_cost(&self.frame) as f64 * f64::from(self.frame.image.height);
+        let mut factor = FIRST_PROBE_COST / cost;
+        let probe_seconds = seconds.min(ENOUGH_PROBE_SECONDS.max(seconds / 5.0));
+        for _ in 0..MOST_PROBES {
+            let frame = scaled(&self.frame, factor)?;
+            let scheduling = self.scheduling(backend, 1, None);
+            let took = place
+                .time(Trial {
+                    frame: &frame,
+                    scheduling,
+                    title: None,
+                })
+                .await?
+                .seconds;
+            if took > 0.8 * probe_seconds {
+                factor *= seconds / took;
+                break;
+            }
+            factor *= (probe_seconds / took).min(MOST_GROWTH);
+        }
+        self.frame = scaled(&self.frame, factor).context("--seconds")?;
+        let Image {
+            width,
+            height,
+            samples,
+            ..
+        } = self.frame.image;
+        eprintln!("sized to {width} x {height}, {samples} samples");
+        Ok(())
+    }
+
+    fn tile_rows_for(&self, workers: u32) -> anyhow::Result<Option<u32>> {
+        if !self.portions {
+            return Ok(self.scheduling.tile_rows);
+        }
+        let band = self.frame.image.height.div_ceil(workers);
+        let most = tile_rows(&self.frame, Some(band));
+        // One worker traces the whole image either way.
+        ensure!(
+            workers == 1 || most == band,
+            "--portions: {workers} bands would be {band} rows each, and a tile of this width holds at most {most}; use a smaller image with more samples"
+        );
+        Ok(Some(band))
+    }
+
+    /// Each round goes through all counts, so that a drift in the machines' speed touches all alike.
+    async fn time_all(
+        &self,
+        place: &mut Place,
+        backend: Backend,
+    ) -> anyhow::Result<BTreeMap<u32, Vec<Run>>> {
+        let plans = self
+            .counts
+            .iter()
+            .map(|&workers| Ok((workers, self.tile_rows_for(workers)?)));
+        let plans: Vec<(u32, Option<u32>)> = plans.collect::<anyhow::Result<_>>()?;
+        let title = if self.portions {
+            format!("{} in portions", self.name)
+        } else {
+            self.name.clone()
+        };
+        let mut runs: BTreeMap<u32, Vec<Run>> = BTreeMap::new();
+        for round in 1..=self.repeats {
+            for &(workers, tile_rows) in &plans {
+                place.keep_workers(self.most_workers(), backend).await?;
+                let scheduling = self.scheduling(backend, workers, tile_rows);
+                let timed = place
+                    .time(Trial {
+                        frame: &self.frame,
+                        scheduling,
+                        title: Some(&title),
+                    })
+                    .await?;
+                eprintln!(
+                    "round {round} of {}, {workers} {backend}: {:.2} s",
+                    self.repeats, timed.seconds
+                );
+                runs.entry(workers).or_default().push(as_run(timed));
+            }
+        }
+        Ok(runs)
+    }
+}
+
+fn as_run(
+    Timed {
+        seconds,
+        workers,
+        totals,
+    }: Timed,
+) -> Run {
+    let shares = totals.by_worker.into_iter().map(|worker| WorkerShare {
+        name: worker.name,
+        adapter: worker.adapter,
+        tiles: worker.tiles as u64,
+        seconds: worker.seconds,
+    });
+    Run {
+        seconds,
+        workers_taking_part: workers,
+        workers: shares.collect(),
+        stage_seconds: totals.stage_seconds,
+        shared: totals.shared_workers,
+    }
+}
