@@ -1,5 +1,8 @@
 //! The `JuliaRender` resource: its spec, its status and its CustomResourceDefinition.
 
+// Clippy takes two printer columns of one type for a repeated attribute.
+#![allow(clippy::duplicated_attributes)]
+
 mod rules;
 mod status;
 

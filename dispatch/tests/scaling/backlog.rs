@@ -13,6 +13,7 @@ fn submission() -> Submission {
     } = Render::from_spec(spec).unwrap();
     Submission {
         job: Job {
+            trial: false,
             id: JobId::new("uid", &frame),
             namespace: "art".into(),
             name: "a".into(),

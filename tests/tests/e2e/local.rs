@@ -162,7 +162,7 @@ fn a_software_adapter_is_not_taken_for_a_gpu() {
 fn an_estimate_writes_nothing_and_forecasts_the_size() {
     let (folder, manifest) = (
         tempfile::tempdir().unwrap(),
-        Render::new("a", 1500, 750)
+        Render::new("a", 900, 450)
             .with("spec.scheduling", json!({}))
             .text(),
     );
