@@ -23,7 +23,7 @@ ARG MESA=false
 # NVIDIA's Vulkan driver loads libXext and libEGL even without a display. Debian's libegl1 depends on
 # Mesa, so that package alone is unpacked.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates libvulkan1 libxext6 libglvnd0 \
+    && apt-get install -y --no-install-recommends ca-certificates libvulkan1 libxext6 libglvnd0 tini \
     && if [ "$MESA" = true ]; then \
         apt-get install -y --no-install-recommends libegl1 mesa-vulkan-drivers; \
     else \
@@ -35,4 +35,5 @@ COPY --from=binary /quatfarm /usr/local/bin/quatfarm
 # hand a pod GPUs that it was not given.
 ENV NVIDIA_DRIVER_CAPABILITIES=graphics,compute,utility
 USER 65532:65532
-ENTRYPOINT ["/usr/local/bin/quatfarm"]
+# As process 1, a worker that is still starting would not hear SIGTERM, and would hold its GPU until killed.
+ENTRYPOINT ["/usr/bin/tini", "--", "/usr/local/bin/quatfarm"]

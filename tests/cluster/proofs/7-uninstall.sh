@@ -6,7 +6,7 @@ farm apply -f last.json > /dev/null
 within 40 "a render in the farm's own namespace is under way" \
   says '^[1-9]' farm get juliarender last -o 'jsonpath={.status.tilesDone}'
 helm uninstall -n quatfarm quatfarm > /dev/null
-within 30 "uninstalling ends every pod" is '' pods app.kubernetes.io/name=quatfarm
+within 12 "uninstalling ends every pod, well before any is killed" is '' pods app.kubernetes.io/name=quatfarm
 expect "the render was unfinished" is Rendering farm get juliarender last -o 'jsonpath={.status.phase}'
 expect "the CRD and the renders stay" is Succeeded status paper-1 .phase
 expect "the claim with the images stays" is Bound farm get pvc quatfarm-images -o 'jsonpath={.status.phase}{.metadata.deletionTimestamp}'
