@@ -18,4 +18,5 @@ mod writer;
 pub use leader::Election;
 pub use limits::{ByNamespace, Limits};
 pub use run::{Operator, OperatorError};
+pub use status::EMPTY_IMAGE;
 pub use status::totals::of as totals_of;

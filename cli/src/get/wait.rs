@@ -8,6 +8,7 @@ use kube::{
     api::{ApiResource, DynamicObject},
 };
 use quatfarm_crd::{JuliaRender, JuliaRenderStatus, Phase};
+use quatfarm_operator::EMPTY_IMAGE;
 use tokio::time::{sleep, timeout};
 
 use crate::render::progress_bar;
@@ -46,7 +47,9 @@ pub async fn until_stored(client: &Client, name: &str) -> anyhow::Result<JuliaRe
                         bail!("{name} failed: {}", summary.message)
                     }
                     (Some(Phase::Succeeded), Some(summary)) => {
-                        say(summary.message.clone());
+                        if summary.reason == EMPTY_IMAGE {
+                            say(summary.message.clone());
+                        }
                         return Ok(status);
                     }
                     (_, Some(summary)) => {

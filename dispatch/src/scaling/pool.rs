@@ -14,6 +14,8 @@ const CPU_SPEED: f64 = 1e8;
 const FAULT_SETTLES: Duration = Duration::from_secs(2);
 /// Reported speeds are averaged over about this long: rows of background are a hundred times faster than the rest.
 const SPEED_MEMORY_SECONDS: f64 = 10.0;
+/// In a rollout, a pod is without a node for a moment.
+const PENDING_KEPT: Duration = Duration::from_secs(5);
 const MOST_DOUBLINGS: u32 = 4;
 
 /// What the installer has set.
@@ -71,6 +73,8 @@ pub(super) struct Memory {
     wanted_at: BTreeMap<u32, Instant>,
     /// Since when fewer pods are ready than are wanted.
     short_since: Option<Instant>,
+    /// Since when some pod has had no node.
+    pending_since: Option<Instant>,
     /// Since when pods hold nodes and none is ready.
     dark_since: Option<Instant>,
     /// Times given up since a pod was last ready, and why.
@@ -103,6 +107,7 @@ impl Memory {
             observed: now,
             speed: if pool.rules.gpu { GPU_SPEED } else { CPU_SPEED },
             short_since: None,
+            pending_since: None,
             dark_since: None,
             given_up: None,
             resting_until: None,
@@ -161,12 +166,17 @@ impl Memory {
         self.wanted_at
             .retain(|_, at| now - *at < seconds(rules.idle_seconds));
         self.wanted_at.insert(wanted, now);
+        self.pending_since =
+            (pool.placed < pool.replicas).then(|| self.pending_since.unwrap_or(now));
         if self.resting_until.is_some() {
             return 0;
         }
         // Only pods that have a node are kept: a pending one would make the cluster buy a node for nothing.
         let peak = self.wanted_at.keys().copied().max().unwrap_or(0);
-        let kept = peak.min(pool.placed).min(pool.replicas);
+        let is_stuck = self
+            .pending_since
+            .is_some_and(|since| now - since >= PENDING_KEPT);
+        let kept = peak.min(if is_stuck { pool.placed } else { pool.replicas });
         wanted.max(kept).min(rules.max_replicas)
     }
 }

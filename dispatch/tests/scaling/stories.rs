@@ -38,7 +38,8 @@ fn a_reported_speed_takes_over_but_a_moment_of_background_does_not() {
     let mut cluster = usual(vec![demand(Cpu, 3.9 * CPU_POD)]);
     assert_eq!(cluster.after(1), [0, 4]);
     cluster.pools[1].speed = Some(1e10);
-    assert_eq!(cluster.after(1), [0, 3]);
+    cluster.after(1);
+    assert_eq!(cluster.plan.pools["cpu"].wanted, 3);
     cluster.pools[1].speed = Some(0.5e8);
     assert_eq!(cluster.after(60), [0, 8]);
 }
@@ -97,12 +98,13 @@ fn no_gpu_is_asked_for_work_that_warm_cpus_finish_first_or_that_needs_64_bits() 
 }
 
 #[test]
-fn pods_with_a_node_stay_for_the_idle_period_and_pending_ones_go_at_once() {
+fn pods_with_a_node_stay_for_the_idle_period_and_pending_ones_do_not() {
     let mut cluster = usual(vec![demand(Gpu, 1e15)]);
     cluster.pools[0].rules.min_replicas = 1;
     cluster.after(1);
     cluster.turn_ready(0, 3);
     cluster.demands.clear();
+    assert_eq!(cluster.after(5), [4, 0], "a rollout may be under way");
     assert_eq!(cluster.after(1), [3, 0]);
     cluster.scaler = Scaler::default();
     assert_eq!(
@@ -163,7 +165,7 @@ fn gpus_that_fill_a_namespaces_cap_leave_no_seat_for_a_cpu_pod() {
     let mut cluster = usual(vec![capped(Gpu), capped(Cpu)]);
     assert_eq!(cluster.after(1), [3, 3]);
     cluster.turn_ready(0, 2);
-    assert_eq!(cluster.after(1), [3, 1]);
+    assert_eq!(cluster.after(6), [3, 1]);
 }
 
 #[test]

@@ -14,7 +14,7 @@ expect "another picture would not" refused 'covered in both' "$TESTS/matches" pa
 expect "one CPU pod traced it" is 'CPU 1' status paper-1 '"\(.totals.backend) \(.workers)"'
 expect "an event says why" says 'FallingBackToCPU: .*Insufficient nvidia.com/gpu' events paper-1
 within 20 "the CPU pool returns to zero" pool_is_empty cpu
-expect "the GPU pool too" pool_is_empty gpu
+within 10 "the GPU pool too" pool_is_empty gpu
 
 generations() { pool cpu .metadata.generation && pool gpu .metadata.generation; }
 before=$(generations)

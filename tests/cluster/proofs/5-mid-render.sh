@@ -11,12 +11,22 @@ expect "a worker has no token and no secret but its own" is '["tmp"] ["worker-pa
 before=$(pods quatfarm.dev/pool=cpu)
 first=$(leader)
 farm delete pod "$first" --wait=false > /dev/null
-has_new_leader() { leader | grep -qv "$first"; }
-within 6 "the other operator takes the lease" has_new_leader
+is_led_by_other_than() { leader | grep -qv "$1"; }
+within 6 "when the leader leaves, the other operator takes the lease at once" is_led_by_other_than "$first"
+rolled_out
 
-render whole '.spec.image.samples = 256'
+second=$(leader)
+container=$(farm get pod "$second" -o 'jsonpath={.status.containerStatuses[0].containerID}')
+ctr -n k8s.io task pause "${container#*//}"
+sleep 8
+expect "a frozen leader keeps the lease for its duration" is "$second" leader
+within 15 "and then loses it" is_led_by_other_than "$second"
+ctr -n k8s.io task resume "${container#*//}"
+within 10 "thawed, it stops" says 'the lease was lost' farm get pod "$second" -o 'jsonpath={.status.containerStatuses[0]}'
+
+render whole '.spec.image.samples = 400'
 within 30 "four pods trace one render" is true status whole '.workers == 4 and .tilesDone > 0'
-expect "the new leader kept the pods" is "$before" pods quatfarm.dev/pool=cpu
+expect "the new leaders kept the pods" is "$before" pods quatfarm.dev/pool=cpu
 expect "the backlog is exported" says '^quatfarm_pool_backlog_seconds\{backend="cpu",pool="cpu"\} [1-9]' leader_metrics
 keep warm CPU 0
 upgrade --set pools.cpu.maxReplicas=1
