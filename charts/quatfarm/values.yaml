@@ -168,6 +168,23 @@ networkPolicy:
   # Empty admits all, since only you know where your API server's connections come from.
   downloadsFrom: []
 
+monitoring:
+  # ConfigMaps for Grafana's sidecar.
+  dashboards:
+    enabled: true
+    labels: {grafana_dashboard: "1"}
+    annotations: {}
+    # For a sidecar that watches only its own namespace. The default is the release's.
+    namespace: ""
+  # These two need the Prometheus Operator. kube-prometheus-stack wants the label release: ITS_RELEASE.
+  podMonitor:
+    enabled: false
+    labels: {}
+    interval: 15s
+  alerts:
+    enabled: false
+    labels: {}
+
 crd:
   # It is upgraded with the release, and kept on uninstall.
   install: true
