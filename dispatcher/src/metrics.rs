@@ -7,6 +7,8 @@ pub struct Metrics {
     pub tiles_published: IntCounter,
     pub tiles_retried: IntCounter,
     workers: IntGaugeVec,
+    /// The labels that `workers` has now.
+    kinds: Vec<[String; 3]>,
 }
 
 impl Metrics {
@@ -27,20 +29,24 @@ impl Metrics {
                 &["pool", "backend", "adapter"],
                 registry
             )?,
+            kinds: Vec::new(),
         })
     }
 
-    pub fn count_workers(&self, workers: &[WorkerReport]) {
-        let mut counts: BTreeMap<[&str; 3], i64> = BTreeMap::new();
+    pub fn count_workers(&mut self, workers: &[WorkerReport]) {
+        let mut counts: BTreeMap<[String; 3], i64> = BTreeMap::new();
         for profile in workers.iter().map(|worker| &worker.profile) {
             let backend = if profile.gpu { "gpu" } else { "cpu" };
-            *counts
-                .entry([&profile.pool, backend, &profile.adapter])
-                .or_default() += 1;
+            let kind = [&profile.pool, backend, &profile.adapter].map(str::to_owned);
+            *counts.entry(kind).or_default() += 1;
         }
-        self.workers.reset();
-        for (labels, count) in counts {
-            self.workers.with_label_values(&labels).set(count);
+        for (kind, count) in &counts {
+            self.workers.with_label_values(kind).set(*count);
         }
+        // Not a reset, after which a scrape could find no workers at all.
+        for gone in self.kinds.iter().filter(|kind| !counts.contains_key(*kind)) {
+            let _ = self.workers.remove_label_values(gone);
+        }
+        self.kinds = counts.into_keys().collect();
     }
 }

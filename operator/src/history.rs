@@ -30,12 +30,18 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// As in a sweep's own table: between two middle runs, their mean time and the quicker one's stages.
     pub fn median_run(&self) -> Run {
-        let mut runs = self.runs.clone();
+        let mut runs: Vec<&Run> = self.runs.iter().collect();
         runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        runs.get(runs.len().saturating_sub(1) / 2)
-            .cloned()
-            .unwrap_or_default()
+        let Some(slower) = runs.get(runs.len() / 2) else {
+            return Run::default();
+        };
+        let quicker = runs[(runs.len() - 1) / 2];
+        Run {
+            seconds: quicker.seconds.midpoint(slower.seconds),
+            ..quicker.clone()
+        }
     }
 }
 
@@ -159,6 +165,15 @@ mod tests {
             filed,
             [("a 01234567", 3.0), ("sweep of a or x 01234567", 7.0)]
         );
+    }
+
+    #[test]
+    fn an_even_number_of_runs_has_its_median_between_two() {
+        let mut history = History::default();
+        for seconds in [9.0, 2.0, 1.0, 3.0] {
+            history.note(Title::Trial("a"), "ffffffff", 1, &took(seconds));
+        }
+        assert_eq!(history.0[0].median_run().seconds, 2.5);
     }
 
     #[test]

@@ -36,6 +36,9 @@ impl Metrics {
         for outcome in ["done", "dropped", "failed", "refused"] {
             metrics.tiles.with_label_values(&[outcome]);
         }
+        for stage in ["waiting", "tracing", "read_back", "encoding", "sending"] {
+            metrics.seconds.with_label_values(&[stage]);
+        }
         Ok(metrics)
     }
 

@@ -1,4 +1,4 @@
-use prometheus::{GaugeVec, Opts, Registry};
+use prometheus::{GaugeVec, IntGauge, Opts, Registry};
 use quatfarm_dispatch::{Pool, PoolPlan};
 
 type Reading = fn(&Pool, &PoolPlan) -> f64;
@@ -31,7 +31,10 @@ const GAUGES: [(&str, &str, Reading); 5] = [
     ),
 ];
 
-pub struct Metrics(Vec<(GaugeVec, Reading)>);
+pub struct Metrics {
+    by_pool: Vec<(GaugeVec, Reading)>,
+    pub fallen_back: IntGauge,
+}
 
 impl Metrics {
     pub fn register(registry: &Registry) -> prometheus::Result<Self> {
@@ -42,11 +45,14 @@ impl Metrics {
                 reading,
             ))
         };
-        GAUGES
-            .into_iter()
-            .map(register)
-            .collect::<prometheus::Result<_>>()
-            .map(Self)
+        Ok(Self {
+            by_pool: (GAUGES.into_iter().map(register)).collect::<prometheus::Result<_>>()?,
+            fallen_back: prometheus::register_int_gauge_with_registry!(
+                "quatfarm_cpu_fallback_renders",
+                "Renders that CPU pods take because no GPU pod can be had.",
+                registry
+            )?,
+        })
     }
 
     pub fn note(&self, pool: &Pool, plan: &PoolPlan) {
@@ -54,7 +60,7 @@ impl Metrics {
             pool.rules.name.as_str(),
             if plan.gpu { "gpu" } else { "cpu" },
         ];
-        for (gauge, reading) in &self.0 {
+        for (gauge, reading) in &self.by_pool {
             gauge.with_label_values(&labels).set(reading(pool, plan));
         }
     }

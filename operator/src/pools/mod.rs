@@ -140,6 +140,7 @@ impl Pools {
                 );
             }
         }
+        self.metrics.fallen_back.set(plan.fallen_back.len() as i64);
         self.announce_fallback(&plan, records);
         self.plan = Some(plan);
         Ok(())
