@@ -2,6 +2,7 @@
 //!
 //! It panics on anything unexpected, a missing server included.
 
+pub mod dashboard;
 pub mod journal;
 pub mod picture;
 pub mod process;

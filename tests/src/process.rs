@@ -197,9 +197,9 @@ impl Process {
         peak.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
     }
 
-    /// The status and body of one of a daemon's endpoints.
-    pub fn endpoint(&self, path: &str) -> (u16, String) {
-        let address = until("a daemon's address", || {
+    /// Where a daemon serves its health and metrics.
+    pub fn address(&self) -> String {
+        until("a daemon's address", || {
             let log = self.log();
             let (_, rest) = log
                 .rsplit_once("serving health and metrics")
@@ -212,8 +212,12 @@ impl Process {
                     .unwrap_or_default()
                     .to_owned(),
             )
-        });
-        http_get(&format!("http://{address}{path}"))
+        })
+    }
+
+    /// The status and body of one of a daemon's endpoints.
+    pub fn endpoint(&self, path: &str) -> (u16, String) {
+        http_get(&format!("http://{}{path}", self.address()))
     }
 
     /// The sum of the series whose line starts so.

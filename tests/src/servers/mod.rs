@@ -2,12 +2,14 @@
 
 mod cluster;
 mod nats;
+mod prometheus;
 mod s3;
 
 use std::path::Path;
 
 pub use cluster::Cluster;
 pub use nats::Nats;
+pub use prometheus::{Prometheus, Series};
 pub use s3::{S3, SECRET_KEY, Weather};
 
 use crate::process::Program;

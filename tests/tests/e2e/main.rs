@@ -1,6 +1,7 @@
 //! The real binary against a real API server, NATS and S3.
 
 mod daemons;
+mod dashboards;
 mod faults;
 mod isolation;
 mod local;
