@@ -1,5 +1,6 @@
 //! The one binary: arguments, wiring, logs, and the health and metrics server.
 
+mod bench;
 mod cluster;
 mod daemons;
 mod estimate;
@@ -45,6 +46,8 @@ enum Command {
     Stitcher(daemons::stitcher::Args),
     /// Measure speedup per worker count, on a cluster or with --nats.
     Sweep(sweep::Args),
+    /// Measure this machine's tracers.
+    Bench(bench::Args),
     /// Print the CustomResourceDefinition.
     Crd,
 }
@@ -101,6 +104,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         }
         Command::Sweep(args) => block_on(sweep::run(args)),
         Command::Stitcher(args) => block_on(daemons::stitcher::run(args)),
+        Command::Bench(args) => bench::run(args),
         Command::Crd => {
             Ok(std::io::stdout().write_all(quatfarm_crd::definition_yaml().as_bytes())?)
         }

@@ -42,7 +42,7 @@ impl Band {
     /// Whether `data` is one or more whole IDAT chunks with the right CRCs.
     pub fn is_intact(&self) -> bool {
         let mut rest = self.data.as_slice();
-        while let Some(after) = chunk::skip_idat(rest) {
+        while let Some((IDAT, _, after)) = chunk::split_first(rest) {
             if after.is_empty() {
                 return true;
             }

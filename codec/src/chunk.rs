@@ -14,12 +14,12 @@ pub fn append(out: &mut Vec<u8>, kind: &[u8; 4], fill: impl FnOnce(&mut Vec<u8>)
     out.extend(crc.to_be_bytes());
 }
 
-/// What follows the first chunk, if that is a whole IDAT with the right CRC.
-pub fn skip_idat(bytes: &[u8]) -> Option<&[u8]> {
+/// The first chunk's type and payload, and what follows it, if it is whole and its CRC is right.
+pub fn split_first(bytes: &[u8]) -> Option<(&[u8; 4], &[u8], &[u8])> {
     let (length, rest) = bytes.split_first_chunk()?;
-    let covered = (u32::from_be_bytes(*length) as usize).checked_add(IDAT.len())?;
+    let covered = (u32::from_be_bytes(*length) as usize).checked_add(4)?;
     let (covered, rest) = rest.split_at_checked(covered)?;
     let (crc, rest) = rest.split_first_chunk()?;
-    (covered.starts_with(IDAT) && crc32fast::hash(covered) == u32::from_be_bytes(*crc))
-        .then_some(rest)
+    let (kind, payload) = covered.split_first_chunk()?;
+    (crc32fast::hash(covered) == u32::from_be_bytes(*crc)).then_some((kind, payload, rest))
 }

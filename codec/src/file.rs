@@ -10,7 +10,7 @@ pub const EMPTY_ADLER: u32 = 1;
 /// The keyword of the text chunk that holds the manifest.
 pub const MANIFEST_KEYWORD: &str = "quatfarm";
 
-const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
+pub const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 const EMPTY_FINAL_BLOCK: [u8; 2] = [0x03, 0x00];
 

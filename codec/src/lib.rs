@@ -5,10 +5,12 @@
 
 mod band;
 mod chunk;
+mod decode;
 mod deflate;
 mod file;
 mod filter;
 mod huffman;
 
 pub use band::Band;
+pub use decode::decode;
 pub use file::{EMPTY_ADLER, MANIFEST_KEYWORD, file_end, file_start, join_adler};

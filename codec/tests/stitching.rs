@@ -3,7 +3,9 @@
 use std::io::Cursor;
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use quatfarm_codec::{Band, EMPTY_ADLER, MANIFEST_KEYWORD, file_end, file_start, join_adler};
+use quatfarm_codec::{
+    Band, EMPTY_ADLER, MANIFEST_KEYWORD, decode, file_end, file_start, join_adler,
+};
 use quatfarm_scene::{Frame, Rows, Scene, read_manifests};
 
 fn frame(width: u32, height: u32) -> Frame {
@@ -30,16 +32,6 @@ fn stitch(frame: &Frame, bands: &[Band]) -> Vec<u8> {
     }
     file.extend(file_end(adler));
     file
-}
-
-fn decode(file: &[u8]) -> Result<Vec<u8>, png::DecodingError> {
-    let mut decoder = png::Decoder::new(Cursor::new(file));
-    decoder.ignore_checksums(false);
-    let mut reader = decoder.read_info()?;
-    let mut rgb = vec![0; reader.output_buffer_size().unwrap()];
-    reader.next_frame(&mut rgb)?;
-    reader.finish()?;
-    Ok(rgb)
 }
 
 /// Flat stretches of any length between noise of any strength.

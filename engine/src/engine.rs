@@ -16,8 +16,7 @@ use crate::{EngineError, Options, Timings, Tracer};
 /// A tile is traced and compressed in strips of about this size: they stay in the cache, and one
 /// tile can use many threads.
 const STRIP_BYTES: u32 = 512 << 10;
-/// The CPU tracer shares work between this many rows.
-const SHARED_ROWS: u32 = 4;
+
 /// Enough of the smallest planned tiles to fill every submission in flight, and the encoders.
 const GPU_LANES: usize = 32;
 
@@ -46,6 +45,7 @@ impl Engine {
         tracer: Tracer,
         threads: Option<NonZeroUsize>,
     ) -> Result<Engine, EngineError> {
+        keep_freed_memory();
         // The standard library counts a container's CPU limit too.
         let threads = threads.or(thread::available_parallelism().ok());
         let pool = ThreadPoolBuilder::new()
@@ -171,6 +171,12 @@ impl Engine {
     }
 }
 
+/// glibc hands freed memory back to the kernel once there is twice as much as the largest block
+/// it has seen freed. Faulting the scratch space in again for every tile would cost a tenth of the time.
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
+}
+
 fn encoded(frame: &Frame, hit: bool, timings: Timings, encode: impl FnOnce() -> Band) -> Rendered {
     let start = Instant::now();
     let band = encode();
@@ -189,7 +195,7 @@ fn encoded(frame: &Frame, hit: bool, timings: Timings, encode: impl FnOnce() -> 
 fn strip_rows(frame: &Frame) -> u32 {
     (STRIP_BYTES / (3 * frame.image.width))
         .max(1)
-        .next_multiple_of(SHARED_ROWS)
+        .next_multiple_of(frame.shared_rows())
 }
 
 fn strips(rows: Rows, most: u32) -> Vec<Rows> {

@@ -6,8 +6,8 @@ use std::{
     thread,
 };
 
-use quatfarm_codec::{EMPTY_ADLER, file_end, file_start, join_adler};
-use quatfarm_scene::Frame;
+use quatfarm_codec::{EMPTY_ADLER, decode, file_end, file_start, join_adler};
+use quatfarm_scene::{Frame, tile_rows};
 
 use crate::{Engine, EngineError, Timings};
 
@@ -66,5 +66,18 @@ impl Engine {
             out.write_all(&file_end(adler))?;
             Ok(summary)
         })
+    }
+
+    /// The whole picture as 8-bit RGB, to check it. It goes through a PNG, so the codec is checked
+    /// too. Tiles are planned unless `rows_per_tile` is given.
+    pub fn render_pixels(
+        &self,
+        frame: &Frame,
+        rows_per_tile: Option<u32>,
+    ) -> Result<Vec<u8>, EngineError> {
+        let (mut file, never) = (Vec::new(), AtomicBool::new(false));
+        let rows_per_tile = rows_per_tile.unwrap_or_else(|| tile_rows(frame, None));
+        self.render_to("check", frame, rows_per_tile, &mut file, &never, |_| {})?;
+        Ok(decode(&file)?)
     }
 }

@@ -1,7 +1,7 @@
 //! How finely a frame must be traced, and whether 32-bit floats can do it. It follows from the
 //! scene alone, so every worker decides alike.
 
-use std::f64::consts::LN_2;
+use std::{f64::consts::LN_2, iter::successors};
 
 use glam::{DVec3, DVec4};
 
@@ -42,6 +42,32 @@ impl Fractal {
         0.5 * length * (length.ln() - 0.5f64.powi(left) * LN_2) / dz
     }
 
+    /// The share of [`Fractal::distance`] that is safe to step. The estimate is a lower bound for a
+    /// connected set, but runs high in dust, which a set is the more, the sooner 0 escapes.
+    pub fn trust(&self) -> f64 {
+        let orbit = successors(Some(DVec4::ZERO), |&z| Some(self.next(z)));
+        let stays = orbit.take(7).take_while(|z| z.length_squared() <= 4.0);
+        (stays.count() + 1) as f64 / 8.0
+    }
+
+    /// A radius around `point` that is proven to hold none of the solid.
+    pub fn clearance(&self, point: DVec3) -> f64 {
+        let escapes = |&radius: &f64| {
+            let grow = |&(z, radius): &(DVec4, f64)| {
+                Some((self.next(z), (2.0 * z.length() + radius) * radius))
+            };
+            successors(Some((point.extend(self.slice), radius)), grow)
+                .take(self.iterations as usize + 1)
+                .take_while(|(_, radius)| radius.is_finite())
+                .any(|(z, radius)| z.length() - radius > 2.0)
+        };
+        let estimate = self.distance(point).clamp(0.0, Self::LONGEST_STEP);
+        successors(Some(estimate), |radius| Some(radius / 2.0))
+            .take(64)
+            .find(escapes)
+            .unwrap_or(0.0)
+    }
+
     /// z^2 + c. A quaternion's real part is `x`.
     pub fn next(&self, z: DVec4) -> DVec4 {
         let real = 2.0 * z.x * z.x - z.length_squared();
@@ -64,8 +90,7 @@ impl Frame {
         let mut clear = (view.origin.length() - 2.0).max(0.0);
         // Marches one cone around the whole view, for as long as that gains much.
         for _ in 0..64 {
-            let estimate = self.fractal.distance(view.origin + view.forward * clear);
-            let step = estimate.min(Fractal::LONGEST_STEP) - clear * spread;
+            let step = self.fractal.clearance(view.origin + view.forward * clear) - clear * spread;
             if step > clear / 100.0 {
                 clear += step;
             } else {
@@ -104,4 +129,74 @@ pub(crate) fn check(frame: &Frame) -> Result<(), Refusal> {
         ));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Scene;
+
+    fn precision(edit: impl FnOnce(&mut Scene)) -> Result<Precision, Refusal> {
+        let mut scene = Scene::new([-0.162, 0.163, 0.56, -0.599]);
+        edit(&mut scene);
+        Frame::new(scene).map(|frame| frame.precision())
+    }
+
+    #[test]
+    fn prints_and_far_cameras_need_only_single_precision() {
+        for size in [1, 30_000, 131_072] {
+            let print = precision(|scene| (scene.image.width, scene.image.height) = (size, size));
+            assert_eq!(print.unwrap(), Precision::Single);
+        }
+        for distance in [1e3, 1e6, 1e12] {
+            let far = precision(|scene| {
+                (scene.camera.position[2], scene.camera.fov) = (distance, 180.0 / distance);
+            });
+            assert_eq!(far.unwrap(), Precision::Single);
+        }
+    }
+
+    #[test]
+    fn a_zoom_goes_from_single_to_double_to_refused() {
+        let zoom = |fov| precision(|scene| scene.camera.fov = fov);
+        assert_eq!(zoom(0.5).unwrap(), Precision::Single);
+        assert_eq!(zoom(0.1).unwrap(), Precision::Double);
+        assert_eq!(zoom(1e-8).unwrap(), Precision::Double);
+        assert!(
+            zoom(1e-10)
+                .unwrap_err()
+                .to_string()
+                .contains("spec.camera.fov")
+        );
+    }
+
+    #[test]
+    fn the_distance_to_the_surface_decides_and_not_the_target() {
+        let ball = |gap: f64, look_at| {
+            precision(|scene| {
+                (scene.fractal.c, scene.fractal.iterations) = ([0.0; 4], 1);
+                scene.camera.position = [0.0, 0.0, 2f64.sqrt() + gap];
+                scene.camera.look_at = look_at;
+            })
+        };
+        assert_eq!(ball(1e-4, [0.0, 0.0, -100.0]).unwrap(), Precision::Double);
+        assert_eq!(ball(1.0, [0.0, 0.0, 2.414]).unwrap(), Precision::Single);
+    }
+
+    #[test]
+    fn clearance_holds_where_the_estimate_soars() {
+        // 0 only just escapes here, so the solid is close although the derivative vanishes.
+        let mut fractal = Scene::new([-0.8, 0.2, 0.3, 0.0]).fractal;
+        fractal.iterations = 8;
+        assert_eq!(fractal.distance(DVec3::ZERO), f64::INFINITY);
+        let clearance = fractal.clearance(DVec3::ZERO);
+        let touches = |radius: f64| {
+            let mut angles = (0..628).map(|step| f64::from(step) / 100.0);
+            angles.any(|a| {
+                fractal.contains(DVec3::new(a.cos(), 0.555 * a.sin(), 0.832 * a.sin()) * radius)
+            })
+        };
+        assert!(clearance > 0.01 && !touches(clearance), "{clearance}");
+        assert!(touches(Fractal::LONGEST_STEP));
+    }
 }

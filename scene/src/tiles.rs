@@ -8,8 +8,20 @@ const TILES_WANTED: u64 = 256;
 const LEAST_TILE_COST: u64 = 1 << 17;
 const MOST_TILE_COST: u64 = 1 << 22;
 const MOST_TILE_BYTES: u64 = 4 << 20;
-/// Tracers share work within blocks of this many rows.
+/// A GPU's workgroups are this many rows tall.
 const BLOCK_ROWS: u64 = 8;
+
+impl Frame {
+    /// The CPU tracer shares shadow work within groups of this many rows, and traces in full a
+    /// group that a tile's edge cuts. A pixel of many samples has enough to share by itself.
+    pub fn shared_rows(&self) -> u32 {
+        if self.shading.shadows && self.image.samples <= 64 {
+            4
+        } else {
+            1
+        }
+    }
+}
 
 /// A row's estimated work, in samples of the default scene (10 iterations, one light with shadows).
 pub fn row_cost(frame: &Frame) -> u64 {
@@ -34,12 +46,50 @@ pub fn tile_rows(frame: &Frame, requested: Option<u32>) -> u32 {
             let cost = row_cost(frame);
             let tile_cost = (cost * height / TILES_WANTED).clamp(LEAST_TILE_COST, MOST_TILE_COST);
             let rows = (tile_cost / cost).min(fit_in_memory);
-            if rows >= BLOCK_ROWS {
-                rows - rows % BLOCK_ROWS
+            let block = if rows >= BLOCK_ROWS {
+                BLOCK_ROWS
             } else {
-                rows
-            }
+                frame.shared_rows().into()
+            };
+            (rows - rows % block).max(block)
         }
     };
     rows.clamp(1, height) as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Scene;
+
+    fn frame(width: u32, height: u32, samples: u32) -> Frame {
+        let mut scene = Scene::new([-0.8, 0.2, 0.3, 0.0]);
+        (scene.image.width, scene.image.height, scene.image.samples) = (width, height, samples);
+        Frame::new(scene).unwrap()
+    }
+
+    #[test]
+    fn planned_tiles_hold_whole_groups_of_rows_and_fit_in_memory() {
+        for width in [1, 1280, 30_000, 131_072] {
+            for samples in [1, 4, 64, 65, 1024] {
+                let frame = frame(width, 131_072, samples);
+                let rows = tile_rows(&frame, None);
+                assert_eq!(rows % frame.shared_rows(), 0, "{width} x {samples}");
+                assert!(3 * u64::from(width) * u64::from(rows) <= MOST_TILE_BYTES);
+            }
+        }
+    }
+
+    #[test]
+    fn costlier_rows_make_shorter_tiles() {
+        let rows = |samples| tile_rows(&frame(1280, 1280, samples), None);
+        assert_eq!([1, 4, 64, 1024].map(rows), [96, 24, 4, 3]);
+    }
+
+    #[test]
+    fn a_request_yields_only_to_memory_and_the_image() {
+        assert_eq!(tile_rows(&frame(1280, 1280, 4), Some(7)), 7);
+        assert_eq!(tile_rows(&frame(100, 50, 4), Some(131_072)), 50);
+        assert_eq!(tile_rows(&frame(131_072, 1280, 4), Some(1000)), 10);
+    }
 }

@@ -20,6 +20,16 @@ fn cone_index(level: u32, pixel: vec2u) -> u32 {
     return level * MOST_PIXELS + jobs[j].first_pixel + row * columns + (pixel.x >> shift);
 }
 
+// The radius at distance 1 that holds all samples of a square.
+fn spread_of(size: u32) -> f32 {
+    return (f32(size - 1u) * sqrt(0.5) + jobs[j].sample_spread) * jobs[j].pixel;
+}
+
+// The most that a first ball at `start` may claim after the cone of this level.
+fn first_ball_after(level: u32, start: f32) -> f32 {
+    return (jobs[j].clear + start) * min(FIRST_BALL * spread_of(square_size(level)), 1.0);
+}
+
 @compute @workgroup_size(GROUP_SIZE)
 fn cones(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) member: u32) {
     j = group.y;
@@ -40,7 +50,7 @@ fn cones(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) m
 }
 
 fn march_cone(spot: vec2f, size: u32, clear: f32) -> f32 {
-    let spread = (f32(size - 1u) * sqrt(0.5) + jobs[j].sample_spread) * jobs[j].pixel;
+    let spread = spread_of(size);
     let widening = spread + jobs[j].tolerance_per_distance;
     let base_radius = jobs[j].clear * widening;
     if base_radius + clear * widening >= LONGEST_STEP {
@@ -49,7 +59,9 @@ fn march_cone(spot: vec2f, size: u32, clear: f32) -> f32 {
     let line = camera_ray(spot);
     let stretch = chord(line, jobs[j].radius + spread * (jobs[j].clear + 4.0));
     let fractal = job_fractal();
-    var progress = starting_at(max(stretch.x, clear), stretch.y);
+    let start = max(stretch.x, clear);
+    let first_ball = select(first_ball_after(max(LEVEL, 1u) - 1u, start), jobs[j].clear + start, LEVEL == 0u);
+    var progress = starting_at(start, stretch.y, first_ball);
     // Running out of steps is harmless: the rays then start further back.
     for (var steps = jobs[j].cone_steps; steps > 0u && progress.outcome == GOING_ON; steps--) {
         let found = estimate(fractal, line.origin + line.direction * progress.next);

@@ -44,6 +44,7 @@ struct Job {
     resumed: u32,
     serial: u32,
     background_bytes: u32,
+    trust: f32,
     lamps: array<Lamp, MOST_LIGHTS>,
 }
 

@@ -10,11 +10,13 @@ struct Fractal {
     axis: vec2f,
     slice: vec2f,
     iterations: u32,
+    trust: f32,
 }
 
 fn job_fractal() -> Fractal {
     let axis = 2.0 * jobs[j].axis;
-    return Fractal(2.0 * jobs[j].c, axis, jobs[j].slice * vec2(axis.y, -axis.x), jobs[j].iterations);
+    let slice = jobs[j].slice * vec2(axis.y, -axis.x);
+    return Fractal(2.0 * jobs[j].c, axis, slice, jobs[j].iterations, jobs[j].trust);
 }
 
 // Twice z: its real part, its part along c's imaginary axis, and the squared length of the rest.
@@ -48,7 +50,7 @@ fn next(fractal: Fractal, z: Orbit) -> Orbit {
 
 struct Estimate {
     distance: f32,
-    nearness: f32,
+    gain: f32,
     thickness: f32,
 }
 
@@ -73,7 +75,8 @@ fn estimate(fractal: Fractal, point: vec3f) -> Estimate {
     let level = exp2(-f32(min(left, 40u)));
     let log_length = 0.5 * log2(max(z.length_squared, TINY)) - 1.0;
     let scale = min(sqrt(max(z.length_squared, 16.0)) * inverseSqrt(z.dz_squared), 1e6) * (LN_2 / 4.0);
-    return Estimate(scale * (log_length - level), level / max(log_length, level), 2.0 * scale * level);
+    let gain = (GAIN + NEAR_GAIN * level / max(log_length, level)) * fractal.trust;
+    return Estimate(scale * (log_length - level), gain, 2.0 * scale * level);
 }
 
 // The direction in which |z|^2 grows fastest where the orbit ends, or `otherwise` if there is none.

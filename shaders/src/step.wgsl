@@ -13,17 +13,21 @@ struct Progress {
     outcome: u32,
 }
 
-fn starting_at(start: f32, end: f32) -> Progress {
-    return Progress(start, start, 0.0, select(THROUGH, GOING_ON, start < end));
+fn starting_at(start: f32, end: f32, first_ball: f32) -> Progress {
+    return Progress(start, start, first_ball, select(THROUGH, GOING_ON, start < end));
+}
+
+fn largest_ball(last: Progress) -> f32 {
+    return min(last.ball + FASTEST_GROWTH * (last.next - last.kept), LONGEST_STEP);
 }
 
 fn slope_since(last: Progress, ball: f32) -> f32 {
     let stride = last.next - last.kept;
-    return select(FIRST_SLOPE, min((ball - last.ball) / max(stride, 1e-20), STEEPEST_SLOPE), stride > 0.0);
+    return select(FIRST_SLOPE, (ball - last.ball) / max(stride, 1e-20), stride > 0.0);
 }
 
 fn step_cone(last: Progress, end: f32, radius: f32, found: Estimate) -> Progress {
-    let ball = min(found.distance * (GAIN + NEAR_GAIN * found.nearness), LONGEST_STEP) - radius;
+    let ball = min(min(found.distance * found.gain, LONGEST_STEP) - radius, largest_ball(last));
     let stride = last.next - last.kept;
     if stride > last.ball + max(ball, 0.0) {
         return Progress(last.kept + 0.5 * stride, last.kept, last.ball, GOING_ON);
@@ -42,8 +46,7 @@ fn step_cone(last: Progress, end: f32, radius: f32, found: Estimate) -> Progress
 // Sight and shadow rays share one function, so that neighbouring threads stay in step.
 fn step_ray(last: Progress, end: f32, tolerance: f32, found: Estimate, shadow: bool) -> Progress {
     let here = last.next;
-    let gain = GAIN + NEAR_GAIN * found.nearness;
-    let ball = min((found.distance - LANDING * tolerance) * gain, LONGEST_STEP);
+    let ball = min((found.distance - LANDING * tolerance) * found.gain, largest_ball(last));
     let slack = (min(found.thickness * SLACK_PER_THICKNESS, tolerance * MOST_SLACK) + tolerance)
         * select(1.0, SHADOW_SLACK, shadow);
     let stride = here - last.kept;
@@ -52,12 +55,11 @@ fn step_ray(last: Progress, end: f32, tolerance: f32, found: Estimate, shadow: b
 
     let too_deep = found.distance < -TOO_DEEP * tolerance && stride > tolerance;
     let sound = stride <= last.ball + max(ball, 0.0) + slack && !too_deep;
-    let trusted = stride > 0.0 && found.distance < TRUSTED * tolerance && to_landing < 0.5 * slack;
-    let landed = sound && (found.distance < tolerance || trusted);
+    let landed = sound && found.distance < tolerance;
     let stopped = select(landed, found.distance < BLOCKED * tolerance, shadow);
     let through = sound && here + ball >= end;
 
-    let landing = here + max(min(to_landing, 0.5 * slack), -stride);
+    let landing = here + max(min(to_landing, tolerance), -stride);
     let bold = min((2.0 * ball + slack) * CAUTION / (1.0 - slope), select(to_landing + OVERSHOOT * tolerance, MISS, shadow));
     let onward = min(here + max(bold, max(ball, 0.5 * tolerance)), end);
     let crossing = here + clamp(to_landing, -0.9 * stride, -0.1 * stride);

@@ -100,12 +100,13 @@ fn trace(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) m
     for (var rounds = jobs[j].rounds; rounds > 0u && path.sample < samples; rounds--) {
         let view = camera_ray(middle_of(pixel, 1u) + sample_offsets[jobs[j].first_sample + path.sample]);
         let leg = leg_of(path, view, clear);
+        let shadow = path.lamp != SIGHT;
         var progress = path.progress;
         if path.started == 0u {
-            progress = starting_at(leg.start, leg.end);
+            let first_ball = select(first_ball_after(last_level(), leg.start), FIRST_SHADOW_BALL * leg.tolerance, shadow);
+            progress = starting_at(leg.start, leg.end, first_ball);
             path.started = 1u;
         }
-        let shadow = path.lamp != SIGHT;
         for (var steps = 0u; steps < STEPS_PER_ROUND && progress.outcome == GOING_ON; steps++) {
             let found = estimate(fractal, leg.line.origin + leg.line.direction * progress.next);
             progress = step_ray(progress, leg.end, leg.tolerance + leg.widening * progress.next, found, shadow);

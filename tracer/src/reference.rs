@@ -23,6 +23,7 @@ pub fn trace(
     let tracer = Tracer {
         frame,
         view: frame.view(),
+        trust: frame.fractal.trust(),
         tolerance_per_distance: frame.tolerance_per_distance(),
     };
     let offsets = rules::sample_offsets(frame.image.samples);
@@ -50,6 +51,7 @@ pub fn trace(
 struct Tracer<'a> {
     frame: &'a Frame,
     view: View,
+    trust: f64,
     tolerance_per_distance: f64,
 }
 
@@ -88,6 +90,9 @@ impl Tracer<'_> {
         }
         let half_chord = half_chord_squared.sqrt();
         let mut along = (-half_chord).max(-to_middle);
+        let mut step = fractal
+            .clearance(middle + direction * along)
+            .max(tolerance_at(to_middle + along));
         while along <= half_chord.min(reach - to_middle) {
             let point = middle + direction * along;
             let tolerance = tolerance_at(to_middle + along);
@@ -95,7 +100,11 @@ impl Tracer<'_> {
             if distance < tolerance {
                 return Some(Hit { point, tolerance });
             }
-            along += distance.min(Fractal::LONGEST_STEP);
+            // Steps grow slowly, because the estimate also soars around every preimage of 0.
+            step = (distance * self.trust)
+                .min(1.5 * step)
+                .min(Fractal::LONGEST_STEP);
+            along += step;
         }
         None
     }

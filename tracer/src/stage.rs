@@ -19,6 +19,8 @@ pub struct Stage {
     pub axis: [f64; 2],
     pub slice: f64,
     pub iterations: u32,
+    /// A factor of up to 1 on the gains in [`crate::stride`].
+    pub trust: f64,
     /// No ray can hit outside this radius around the origin.
     pub radius: f64,
 
@@ -42,6 +44,8 @@ pub struct Stage {
     pub background: DVec3,
     pub shininess: f64,
     pub shadows: bool,
+    /// As [`Frame::shared_rows`].
+    pub shared_rows: u32,
 }
 
 /// A light, with the material's factors folded into its colour.
@@ -89,6 +93,7 @@ impl Stage {
             c: [real, imaginary],
             axis,
             slice: frame.fractal.slice,
+            trust: frame.fractal.trust(),
             iterations: frame.fractal.iterations,
             radius: (bound.powi(2) - frame.fractal.slice.powi(2))
                 .max(0.0)
@@ -111,6 +116,7 @@ impl Stage {
             background: frame.shading.background.into(),
             shininess: material.shininess,
             shadows: frame.shading.shadows,
+            shared_rows: frame.shared_rows(),
         }
     }
 

@@ -29,20 +29,22 @@ shared! {
     CAUTION = 0.85;
     /// The assumed change of a ball's radius per unit of way, before there are two balls to compare.
     FIRST_SLOPE = -0.4;
-    /// The most growth per unit of way that a prediction counts on.
-    STEEPEST_SLOPE = 0.5;
+    /// The most that balls may grow per unit of way. The estimate soars around every preimage of 0.
+    FASTEST_GROWTH = 0.5;
+    /// For the same reason, a first ball is at most this many times the radius of the cone before it.
+    FIRST_BALL = 2.0;
+    /// With no cone before it, a shadow ray's first ball is at most this many tolerances.
+    FIRST_SHADOW_BALL = 8.0;
 
     /// A hit is placed where the estimate is this many tolerances, as plain sphere tracing leaves it.
-    LANDING = 0.95;
+    LANDING = 0.98;
     /// A step aims this many tolerances past the predicted landing, to cross it.
-    OVERSHOOT = 1.2;
-    /// Within this many tolerances, a landing that is predicted close by is taken on trust.
-    TRUSTED = 4.0;
+    OVERSHOOT = 0.5;
     /// A point more than this many tolerances inside the solid is too far from the surface to use.
     TOO_DEEP = 2.0;
     /// A shadow ray is blocked under this many tolerances. It is less than `LANDING`, or a surface
     /// that the estimate leaves slowly would shade itself.
-    BLOCKED = 0.9;
+    BLOCKED = 0.97;
 
     /// A cone stops when its ball exceeds its own radius by less than this share of it.
     CONE_STOP = 0.3;

@@ -79,7 +79,12 @@ pub trait Machine: Copy {
     /// The first `count` lanes.
     #[inline(always)]
     fn first(self, count: usize) -> Mask<Self> {
-        Mask::<Self>::from_bitmask(self.simd(), (1 << count.min(Self::LANES)) - 1)
+        self.mask((1 << count.min(Self::LANES)) - 1)
+    }
+
+    #[inline(always)]
+    fn mask(self, bits: u64) -> Mask<Self> {
+        Mask::<Self>::from_bitmask(self.simd(), bits)
     }
 
     /// `first`, `first + 1` and so on, each as by [`Float::from_index`].
@@ -195,10 +200,15 @@ impl<M: Machine> Lanes<M> {
         Self(mask.select(self.0, otherwise.beside(self)))
     }
 
-    /// Stores the lanes of `mask` side by side, and rubbish in the rest of one vector's room.
+    /// The lanes of `mask`, side by side from the first lane on.
     #[inline(always)]
-    pub fn store_packed(self, mask: Mask<M>, out: &mut [M::Float]) {
-        self.0.compress(mask).store_slice(&mut out[..M::LANES]);
+    pub fn packed(self, mask: Mask<M>) -> Self {
+        Self(self.0.compress(mask))
+    }
+
+    #[inline(always)]
+    pub fn store(self, out: &mut [M::Float]) {
+        self.0.store_slice(&mut out[..M::LANES]);
     }
 
     #[inline(always)]

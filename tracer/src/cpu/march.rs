@@ -9,39 +9,26 @@ use fearless_simd::prelude::*;
 
 use super::{
     lanes::{Float, Lanes, Machine, Mask, Triple, vectorized},
-    orbit::Set,
+    orbit::{Estimate, Set},
+    queue::*,
     step::{Kind, Progress, step},
 };
 use crate::Cancelled;
 
-const CAPACITY: usize = 448;
+/// Vectors join the queue this many at a time, so that setting up one need not wait for the last.
+const ARRIVALS: usize = 16;
 
 /// Rays or cones, over the stretch from `start` to `end`.
+#[derive(Clone, Copy)]
 pub struct Rays<M: Machine> {
     pub origin: Triple<M>,
     pub direction: Triple<M>,
     pub start: Lanes<M>,
+    /// The most that the first ball may claim.
+    pub first_ball: Lanes<M>,
     pub end: Lanes<M>,
     /// A cone's radius, or a ray's tolerance, at the origin.
     pub width: Lanes<M>,
-}
-
-/// The queue's columns.
-const ORIGIN: usize = 0;
-const DIRECTION: usize = 3;
-const END: usize = 6;
-const WIDTH: usize = 7;
-const PLACE: usize = 8;
-const NEXT: usize = 9;
-const KEPT: usize = 10;
-const BALL: usize = 11;
-const COLUMNS: usize = 12;
-
-#[repr(align(64))]
-struct Queue<F> {
-    columns: [[F; CAPACITY]; COLUMNS],
-    stopped_places: [F; CAPACITY],
-    stopped_at: [F; CAPACITY],
 }
 
 pub struct Marcher<'a, M: Machine> {
@@ -50,6 +37,7 @@ pub struct Marcher<'a, M: Machine> {
     cancel: &'a AtomicBool,
     queue: Box<Queue<M::Float>>,
     waiting: usize,
+    arrivals: Vec<(usize, Mask<M>, Rays<M>)>,
     kind: Kind,
     /// How much `width` grows per unit of way.
     widening: f64,
@@ -58,18 +46,13 @@ pub struct Marcher<'a, M: Machine> {
 
 impl<'a, M: Machine> Marcher<'a, M> {
     pub fn new(machine: M, set: Set<M>, cancel: &'a AtomicBool) -> Self {
-        let column = [M::Float::default(); CAPACITY];
-        let queue = Queue {
-            columns: [column; COLUMNS],
-            stopped_places: column,
-            stopped_at: column,
-        };
         Self {
             machine,
             set,
             cancel,
-            queue: Box::new(queue),
+            queue: Queue::new(),
             waiting: 0,
+            arrivals: Vec::with_capacity(ARRIVALS),
             kind: Kind::Cone,
             widening: 0.0,
             results: Vec::new(),
@@ -86,43 +69,51 @@ impl<'a, M: Machine> Marcher<'a, M> {
     /// Adds the lanes of `wanted`, whose results go to vector `place`.
     #[inline(always)]
     pub fn add(&mut self, place: usize, wanted: Mask<M>, rays: Rays<M>) -> Result<(), Cancelled> {
-        let Rays {
-            origin,
-            direction,
-            start,
-            end,
-            width,
-        } = rays;
-        let place = self.machine.indices(place * M::LANES);
-        let no_ball = self.machine.splat(0.0);
-        let values = [
-            origin.0,
-            origin.1,
-            origin.2,
-            direction.0,
-            direction.1,
-            direction.2,
-            end,
-            width,
-            place,
-            start,
-            start,
-            no_ball,
-        ];
-        let wanted = wanted & start.lt(end);
-        let at = self.waiting.min(CAPACITY - M::LANES);
-        for column in 0..COLUMNS {
-            values[column].store_packed(wanted, &mut self.queue.columns[column][at..]);
+        self.arrivals
+            .push((place, wanted & rays.start.lt(rays.end), rays));
+        if self.arrivals.len() == ARRIVALS {
+            self.admit()
+        } else {
+            Ok(())
         }
-        self.waiting += wanted.to_bitmask().count_ones() as usize;
-        while self.waiting > CAPACITY - M::LANES {
-            self.pass()?;
-        }
-        Ok(())
+    }
+
+    #[inline(never)]
+    fn admit(&mut self) -> Result<(), Cancelled> {
+        vectorized!(self.machine, {
+            for index in 0..self.arrivals.len() {
+                let (
+                    place,
+                    wanted,
+                    Rays {
+                        origin,
+                        direction,
+                        start,
+                        first_ball,
+                        end,
+                        width,
+                    },
+                ) = self.arrivals[index];
+                let (Triple(x, y, z), Triple(dx, dy, dz)) = (origin, direction);
+                let place = self.machine.indices(place * M::LANES);
+                let values = [
+                    x, y, z, dx, dy, dz, end, width, place, start, start, first_ball,
+                ];
+                self.queue
+                    .store_packed(ORIGIN, self.waiting, wanted, values);
+                self.waiting += wanted.to_bitmask().count_ones() as usize;
+                while self.waiting > CAPACITY - M::LANES {
+                    self.pass()?;
+                }
+            }
+            self.arrivals.clear();
+            Ok(())
+        })
     }
 
     /// Where each lane stopped.
     pub fn finish(&mut self) -> Result<Vec<Lanes<M>>, Cancelled> {
+        self.admit()?;
         while self.waiting > 0 {
             self.pass()?;
         }
@@ -137,93 +128,131 @@ impl<'a, M: Machine> Marcher<'a, M> {
         }
     }
 
+    /// Each stage is a loop of its own, short enough for the processor to overlap its rounds.
     #[inline(never)]
     fn pass(&mut self) -> Result<(), Cancelled> {
         self.check_cancel()?;
-        let stopped = match self.kind {
-            Kind::Cone => vectorized!(self.machine, self.step_all(Kind::Cone)),
-            Kind::Sight => vectorized!(self.machine, self.step_all(Kind::Sight)),
-            Kind::Shadow => vectorized!(self.machine, self.step_all(Kind::Shadow)),
-        };
-        let places = &self.queue.stopped_places[..stopped];
-        for (place, at) in places.iter().zip(&self.queue.stopped_at) {
-            let place = place.to_index();
-            self.results[place / M::LANES].as_mut_slice()[place % M::LANES] = *at;
+        // As many vectors side by side as there are, or as the registers hold: AVX-512 has more.
+        if self.waiting <= M::LANES {
+            vectorized!(self.machine, self.follow_orbits::<1>());
+        } else if const { size_of::<Lanes<M>>() == 64 } {
+            vectorized!(self.machine, self.follow_orbits::<3>());
+        } else {
+            vectorized!(self.machine, self.follow_orbits::<2>());
         }
+        vectorized!(self.machine, self.estimate());
+        match self.kind {
+            Kind::Cone => vectorized!(self.machine, self.step(Kind::Cone)),
+            Kind::Sight => vectorized!(self.machine, self.step(Kind::Sight)),
+            Kind::Shadow => vectorized!(self.machine, self.step(Kind::Shadow)),
+        }
+        vectorized!(self.machine, self.pack());
         Ok(())
     }
 
     #[inline(always)]
-    fn step_all(&mut self, kind: Kind) -> usize {
-        // As many vectors side by side as the registers hold: AVX-512 has twice the others' number.
-        if const { size_of::<Lanes<M>>() == 64 } {
-            self.step_all_by::<4>(kind)
-        } else {
-            self.step_all_by::<2>(kind)
-        }
-    }
-
-    /// Gives every waiting ray one step, and returns how many stopped.
-    #[inline(always)]
-    fn step_all_by<const N: usize>(&mut self, kind: Kind) -> usize {
-        let (machine, set, queue) = (self.machine, &self.set, &mut *self.queue);
-        let widening = machine.splat(self.widening);
-        let waiting = self.waiting.min(CAPACITY);
-        let (mut going_on, mut stopped) = (0, 0);
-        for chunk in 0..waiting.div_ceil(N * M::LANES) {
-            let first = (chunk * N * M::LANES).min(CAPACITY - N * M::LANES);
-            let mut points = [Triple(widening, widening, widening); N];
+    fn follow_orbits<const N: usize>(&mut self) {
+        let (machine, set, queue) = (self.machine, self.set, &mut *self.queue);
+        for first in (0..self.waiting).step_by(N * M::LANES) {
+            let first = first.min(CAPACITY - N * M::LANES);
+            let zero = machine.splat(0.0);
+            let mut points = [Triple(zero, zero, zero); N];
             let mut present = [machine.first(0); N];
             for k in 0..N {
                 let at = first + k * M::LANES;
-                let next = machine.load(&queue.columns[NEXT][at..]);
-                let direction = queue.triple(machine, DIRECTION, at);
-                points[k] = direction.mul_add(next, queue.triple(machine, ORIGIN, at));
-                present[k] = machine.first(waiting.saturating_sub(at));
+                let [x, y, z, dx, dy, dz] = queue.load(machine, ORIGIN, at);
+                let [next] = queue.load(machine, NEXT, at);
+                points[k] = Triple(dx, dy, dz).mul_add(next, Triple(x, y, z));
+                present[k] = machine.first(self.waiting.saturating_sub(at));
             }
             let ends = set.follow(points, present);
             for k in 0..N {
-                let at = first + k * M::LANES;
-                let mut values = [widening; COLUMNS];
-                for column in 0..COLUMNS {
-                    values[column] = machine.load(&queue.columns[column][at..]);
-                }
-                let progress = Progress {
-                    next: values[NEXT],
-                    kept: values[KEPT],
-                    ball: values[BALL],
-                };
-                let width = progress.next.mul_add(widening, values[WIDTH]);
-                let outcome = step(kind, progress, values[END], width, ends[k].estimate());
-
-                let (mask, to) = (outcome.stopped & present[k], stopped.min(at));
-                values[PLACE].store_packed(mask, &mut queue.stopped_places[to..]);
-                (outcome.stopped_at).store_packed(mask, &mut queue.stopped_at[to..]);
-                stopped += mask.to_bitmask().count_ones() as usize;
-
-                values[NEXT] = outcome.progress.next;
-                values[KEPT] = outcome.progress.kept;
-                values[BALL] = outcome.progress.ball;
-                let (mask, to) = (outcome.going_on & present[k], going_on.min(at));
-                for column in 0..COLUMNS {
-                    values[column].store_packed(mask, &mut queue.columns[column][to..]);
-                }
-                going_on += mask.to_bitmask().count_ones() as usize;
+                queue.store(FOUND, first + k * M::LANES, ends[k]);
             }
         }
-        self.waiting = going_on;
-        stopped
     }
-}
 
-impl<F: Float> Queue<F> {
     #[inline(always)]
-    fn triple<M: Machine<Float = F>>(&self, machine: M, column: usize, at: usize) -> Triple<M> {
-        Triple(
-            machine.load(&self.columns[column][at..]),
-            machine.load(&self.columns[column + 1][at..]),
-            machine.load(&self.columns[column + 2][at..]),
-        )
+    fn estimate(&mut self) {
+        let (machine, set, queue) = (self.machine, self.set, &mut *self.queue);
+        for at in Self::vectors(self.waiting) {
+            let Estimate {
+                distance,
+                gain,
+                thickness,
+            } = set.estimate(queue.load(machine, FOUND, at));
+            queue.store(FOUND, at, [distance, gain, thickness]);
+        }
+    }
+
+    #[inline(always)]
+    fn step(&mut self, kind: Kind) {
+        let (machine, queue) = (self.machine, &mut *self.queue);
+        let widening = machine.splat(self.widening);
+        for at in Self::vectors(self.waiting) {
+            let [end, width, _, next, kept, ball, distance, gain, thickness] =
+                queue.load(machine, END, at);
+            let estimate = Estimate {
+                distance,
+                gain,
+                thickness,
+            };
+            let outcome = step(
+                kind,
+                Progress { next, kept, ball },
+                end,
+                next.mul_add(widening, width),
+                estimate,
+            );
+            let Progress { next, kept, ball } = outcome.progress;
+            queue.store(NEXT, at, [next, kept, ball, outcome.stopped_at]);
+            queue.verdicts[at / M::LANES] = [
+                outcome.going_on.to_bitmask() as u16,
+                outcome.stopped.to_bitmask() as u16,
+            ];
+        }
+    }
+
+    /// Hands in the results of the rays that stopped, and closes the gaps between those that go on.
+    #[inline(always)]
+    fn pack(&mut self) {
+        let (machine, queue) = (self.machine, &mut *self.queue);
+        let (mut going_on, mut stopped) = (0, 0);
+        for at in Self::vectors(self.waiting) {
+            let present = machine.first(self.waiting - at).to_bitmask();
+            let [goes_on, stops] = queue.verdicts[at / M::LANES];
+            let values: [_; FOUND + 1] = queue.load(machine, ORIGIN, at);
+            let stops = u64::from(stops) & present;
+            queue.store_packed(
+                FOUND,
+                stopped,
+                machine.mask(stops),
+                [values[FOUND], values[PLACE]],
+            );
+            stopped += stops.count_ones() as usize;
+            let goes_on = u64::from(goes_on) & present;
+            queue.store_packed::<M, FOUND>(
+                ORIGIN,
+                going_on,
+                machine.mask(goes_on),
+                *values.first_chunk().expect("it is longer"),
+            );
+            going_on += goes_on.count_ones() as usize;
+        }
+        self.waiting = going_on;
+        for (at, place) in queue.columns[FOUND][..stopped]
+            .iter()
+            .zip(&queue.columns[FOUND + 1])
+        {
+            let place = place.to_index();
+            self.results[place / M::LANES].as_mut_slice()[place % M::LANES] = *at;
+        }
+    }
+
+    /// Where each vector of `rays` starts.
+    #[inline(always)]
+    fn vectors(rays: usize) -> impl Iterator<Item = usize> {
+        (0..rays.min(CAPACITY).div_ceil(M::LANES)).map(|vector| vector * M::LANES)
     }
 }
 

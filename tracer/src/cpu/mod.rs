@@ -8,6 +8,7 @@ mod level;
 mod march;
 mod orbit;
 mod paint;
+mod queue;
 mod shade;
 mod shadow;
 mod sight;
@@ -26,7 +27,7 @@ use crate::{
 };
 
 const PATCH_HEIGHT: u32 = 64;
-const PATCH_RAYS: u32 = 1 << 16;
+const PATCH_RAYS: u32 = 1 << 17;
 
 /// Fills `rgb` with `rows` of the picture, on the current thread pool.
 pub fn trace(

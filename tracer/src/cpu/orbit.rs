@@ -6,7 +6,10 @@ use fearless_simd::prelude::*;
 use quatfarm_scene::Fractal;
 
 use super::lanes::{Float, Lanes, Machine, Mask, Triple};
-use crate::stage::Stage;
+use crate::{
+    stage::Stage,
+    stride::{GAIN, NEAR_GAIN},
+};
 
 /// Orbits are checked for escape only every few iterations. From |z|^2 = 64, three more stay well
 /// within a 32-bit float, and so do four from inside the bounding sphere.
@@ -19,6 +22,8 @@ const RUN: u32 = 3;
 pub struct Set<M: Machine> {
     machine: M,
     iterations: u32,
+    gain: Lanes<M>,
+    near_gain: Lanes<M>,
     /// 2^-iterations
     first_level: f64,
     /// These are all doubled, like an [`Orbit`].
@@ -43,36 +48,17 @@ struct Orbit<M: Machine> {
     dz_squared: Lanes<M>,
 }
 
-/// Where an orbit was left.
-#[derive(Clone, Copy)]
-pub struct OrbitEnd<M: Machine> {
-    length_squared: Lanes<M>,
-    dz_squared: Lanes<M>,
-    /// What log2 |z| would be now for a point on the surface: 2^(n - N).
-    level: Lanes<M>,
-}
+/// Where an orbit was left: its `length_squared` and `dz_squared`, and its level. That is what
+/// log2 |z| would be there for a point on the surface, 2^(n - N).
+pub type OrbitEnd<M> = [Lanes<M>; 3];
 
 pub struct Estimate<M: Machine> {
     /// As [`Fractal::distance`].
     pub distance: Lanes<M>,
-    /// 1 on the surface, falling to 0 as the distance outgrows `thickness`.
-    pub nearness: Lanes<M>,
+    /// The factor from `distance` to the radius of an empty ball.
+    pub gain: Lanes<M>,
     /// About the radius of the solid's thinnest parts around here.
     pub thickness: Lanes<M>,
-}
-
-impl<M: Machine> OrbitEnd<M> {
-    #[inline(always)]
-    pub fn estimate(self) -> Estimate<M> {
-        let log_length = self.length_squared.log2().mul_add(0.5, -1.0);
-        // Taking |z| as at least 2 keeps the estimate falling towards the middle of the solid.
-        let scale = (self.length_squared.max(16.0) / self.dz_squared).sqrt() * (LN_2 / 4.0);
-        Estimate {
-            distance: scale * (log_length - self.level),
-            nearness: self.level / log_length.max(self.level),
-            thickness: scale * (self.level + self.level),
-        }
-    }
 }
 
 impl<M: Machine> Set<M> {
@@ -82,6 +68,8 @@ impl<M: Machine> Set<M> {
         Self {
             machine,
             iterations: stage.iterations,
+            gain: machine.splat(GAIN * stage.trust),
+            near_gain: machine.splat(NEAR_GAIN * stage.trust),
             first_level: 0.5f64.powi(stage.iterations as i32),
             real: machine.splat(2.0 * stage.c[0]),
             imaginary: machine.splat(2.0 * stage.c[1]),
@@ -111,6 +99,15 @@ impl<M: Machine> Set<M> {
     }
 
     #[inline(always)]
+    fn start_all<const N: usize>(&self, points: [Triple<M>; N]) -> [Orbit<M>; N] {
+        let mut orbits = [self.start(points[0]); N];
+        for k in 1..N {
+            orbits[k] = self.start(points[k]);
+        }
+        orbits
+    }
+
+    #[inline(always)]
     fn next(&self, z: Orbit<M>) -> Orbit<M> {
         Orbit::new(
             z.length_squared.mul_add(-0.5, z.real_squared + self.real),
@@ -128,16 +125,9 @@ impl<M: Machine> Set<M> {
         points: [Triple<M>; N],
         mut running: [Mask<M>; N],
     ) -> [OrbitEnd<M>; N] {
-        let mut orbits = [self.start(points[0]); N];
-        for k in 1..N {
-            orbits[k] = self.start(points[k]);
-        }
+        let mut orbits = self.start_all(points);
         let one = self.machine.splat(1.0);
-        let mut ends = [OrbitEnd {
-            length_squared: one,
-            dz_squared: one,
-            level: one,
-        }; N];
+        let mut ends = [[one; 3]; N];
         let mut left = self.iterations;
         let mut run = left.min(FIRST_RUN);
         let mut level = self.first_level;
@@ -153,9 +143,9 @@ impl<M: Machine> Set<M> {
             let mut any = self.machine.first(0);
             for k in 0..N {
                 let (orbit, end) = (orbits[k], &mut ends[k]);
-                end.length_squared = orbit.length_squared.when(running[k], end.length_squared);
-                end.dz_squared = orbit.dz_squared.when(running[k], end.dz_squared);
-                end.level = level.when(running[k], end.level);
+                end[0] = orbit.length_squared.when(running[k], end[0]);
+                end[1] = orbit.dz_squared.when(running[k], end[1]);
+                end[2] = level.when(running[k], end[2]);
                 running[k] &= orbit.length_squared.le(4.0 * ESCAPE);
                 any |= running[k];
             }
@@ -166,54 +156,74 @@ impl<M: Machine> Set<M> {
         }
     }
 
+    #[inline(always)]
+    pub fn estimate(&self, [length_squared, dz_squared, level]: OrbitEnd<M>) -> Estimate<M> {
+        let log_length = length_squared.log2().mul_add(0.5, -1.0);
+        // Taking |z| as at least 2 keeps the estimate falling towards the middle of the solid.
+        let scale = (length_squared.max(16.0) / dz_squared).sqrt() * (LN_2 / 4.0);
+        // 1 on the surface, falling to 0 as the distance outgrows the solid's thickness.
+        let nearness = level / log_length.max(level);
+        Estimate {
+            distance: scale * (log_length - level),
+            gain: nearness.mul_add(self.near_gain, self.gain),
+            thickness: scale * (level + level),
+        }
+    }
+
     /// The gradient of |z|^2 where the orbit ends, at any length. Lanes outside `running` yield rubbish.
     /// `trail` is room for the orbit, which is followed out and then back.
     #[inline(always)]
-    pub fn gradient(
+    pub fn gradients<const N: usize>(
         &self,
-        point: Triple<M>,
-        mut running: Mask<M>,
-        trail: &mut [Footstep<M>],
-    ) -> Triple<M> {
-        let mut z = self.start(point);
-        let mut steps = 0;
-        for footstep in trail.iter_mut() {
-            *footstep = Footstep {
-                z: Triple(z.real, z.along, z.rest),
-                reached: running,
-            };
-            steps += 1;
-            running &= z.length_squared.le(4.0 * Fractal::ESCAPE);
-            if running.all_false() {
+        points: [Triple<M>; N],
+        mut running: [Mask<M>; N],
+        trail: &mut Vec<[Footstep<M>; N]>,
+    ) -> [Triple<M>; N] {
+        let mut orbits = self.start_all(points);
+        trail.clear();
+        for _ in 0..=self.iterations {
+            let mut footsteps = [Footstep {
+                z: points[0],
+                reached: running[0],
+            }; N];
+            let mut any = self.machine.first(0);
+            for k in 0..N {
+                let z = orbits[k];
+                footsteps[k] = Footstep {
+                    z: Triple(z.real, z.along, z.rest),
+                    reached: running[k],
+                };
+                running[k] &= z.length_squared.le(4.0 * Fractal::ESCAPE);
+                any |= running[k];
+                orbits[k] = self.next(z);
+            }
+            trail.push(footsteps);
+            if any.all_false() {
                 break;
             }
-            z = self.next(z);
         }
         // The gradient by the real part, by the part along, and by the rest's length over that length.
-        let zero = self.machine.splat(0.0);
-        let mut slope = Triple(zero, zero, zero);
-        let mut beyond = self.machine.first(0);
-        for footstep in trail[..steps].iter().rev() {
-            let Triple(real, along, rest) = footstep.z;
-            let scaled = real * slope.2;
-            let earlier = Triple(
-                rest.mul_add(scaled, real.mul_add(slope.0, along * slope.1)),
-                real.mul_add(slope.1, -(along * slope.0)),
-                real.mul_add(scaled, -slope.0),
-            );
-            slope = earlier.when(beyond, Triple(real, along, zero + 1.0));
-            beyond = footstep.reached;
+        let mut slopes = points;
+        let mut beyond = [self.machine.first(0); N];
+        for footsteps in trail.iter().rev() {
+            for k in 0..N {
+                let (Triple(real, along, rest), slope) = (footsteps[k].z, slopes[k]);
+                let scaled = real * slope.2;
+                let earlier = Triple(
+                    rest.mul_add(scaled, real.mul_add(slope.0, along * slope.1)),
+                    real.mul_add(slope.1, -(along * slope.0)),
+                    real.mul_add(scaled, -slope.0),
+                );
+                slopes[k] = earlier.when(beyond[k], Triple(real, along, self.machine.splat(1.0)));
+                beyond[k] = footsteps[k].reached;
+            }
         }
-        let [_, _, across, depth] = self.parts(point);
-        let by_y = slope.1.mul_add(self.cosine, slope.2 * across * self.sine) * 0.5;
-        Triple(slope.0, by_y, slope.2 * depth)
-    }
-
-    /// Room for [`Set::gradient`].
-    pub fn trail(&self) -> Vec<Footstep<M>> {
-        let z = Triple(self.real, self.real, self.real);
-        let reached = self.machine.first(0);
-        vec![Footstep { z, reached }; self.iterations as usize + 1]
+        for k in 0..N {
+            let ([_, _, across, depth], slope) = (self.parts(points[k]), slopes[k]);
+            let by_y = slope.1.mul_add(self.cosine, slope.2 * across * self.sine) * 0.5;
+            slopes[k] = Triple(slope.0, by_y, slope.2 * depth);
+        }
+        slopes
     }
 }
 

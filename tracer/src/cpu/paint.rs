@@ -15,21 +15,13 @@ use crate::{Cancelled, patch::Patch, rules, stage::Stage};
 
 /// The side of the squares of pixels that the first cones go around.
 pub const COARSEST: u32 = 16;
+/// The side of the squares that the next cones go around, and whose pixels are finished together.
+const GROUP: u32 = 4;
 /// The rays that are marched and shaded together: enough that the last few slow ones matter
 /// little, and few enough for the second-level cache.
-const BATCH_RAYS: usize = 8192;
+const BATCH_RAYS: usize = 16_384;
 /// The most samples of one pixel in a batch.
 const BATCH_SAMPLES: usize = 16;
-
-/// The side of the squares of pixels whose shadow rays share a cone. A pixel depends on its whole
-/// square, so a square that a tile's edge cuts is traced in full.
-pub fn shadow_square(samples: u32) -> u32 {
-    match samples {
-        1 => 4,
-        2..8 => 2,
-        _ => 1,
-    }
-}
 
 /// The middles of a square's parts, from its own middle.
 fn parts(size: u32, part: u32) -> Vec<[f64; 2]> {
@@ -55,7 +47,9 @@ pub fn paint<M: Machine>(
     patch.fill(background);
 
     let samples = stage.samples.len();
-    let square = shadow_square(samples as u32);
+    // A pixel depends on all that share its shadow cones, so a group that a tile's edge cuts is
+    // traced in full.
+    let square = stage.shared_rows;
     let (top, bottom) = (patch.top, patch.top + patch.lines.len() as u32);
     let right = patch.left + patch.lines[0].len() as u32 / 3;
     let [middle_x, middle_y] = stage.size.map(|pixels| f64::from(pixels) / 2.0);
@@ -77,47 +71,52 @@ pub fn paint<M: Machine>(
     let coarsest = sight::pack(machine, coarsest);
 
     let mut marcher = Marcher::new(machine, Set::new(machine, stage), cancel);
-    let refine = |marcher: &mut _, parents: &[_], offsets: &[_], size| {
-        sight::refine(machine, stage, &window, marcher, parents, offsets, size)
+    let refine = |marcher: &mut _, parents: &[_], offsets: &[_], sizes| {
+        sight::refine(machine, stage, &window, marcher, parents, offsets, sizes)
     };
-    // A group has four cells, and a cell has four pixels of one sample or one pixel of several.
-    let (group, cell) = if samples == 1 { (4, 2) } else { (2, 1) };
-    let mut groups = coarsest;
-    let mut size = COARSEST;
-    for part in [COARSEST, 4, 2].into_iter().filter(|&part| part >= group) {
-        groups = sight::without_misses(
-            machine,
-            &refine(&mut marcher, &groups, &parts(size, part), part)?,
-        );
-        size = part;
-    }
+    let coarse = refine(&mut marcher, &coarsest, &[[0.0; 2]], [COARSEST; 2])?;
+    let coarse = sight::without_misses(machine, &coarse);
+    let groups = refine(
+        &mut marcher,
+        &coarse,
+        &parts(COARSEST, GROUP),
+        [COARSEST, GROUP],
+    )?;
+    let groups = sight::without_misses(machine, &groups);
 
-    let in_cell = if samples == 1 {
-        parts(2, 1)
-    } else {
-        stage.samples.clone()
-    };
-    let batch = BATCH_RAYS / (4 * in_cell.len().min(BATCH_SAMPLES) * M::LANES);
-    let batch = groups
-        .len()
-        .div_ceil(groups.len().div_ceil(batch).max(1))
-        .max(1);
+    let rays_per_vector = (GROUP * GROUP) as usize * samples.min(BATCH_SAMPLES) * M::LANES;
+    let batches = (groups.len() * rays_per_vector).div_ceil(BATCH_RAYS).max(1);
     let zero = machine.splat(0.0);
     let dark = Sums {
         color: Triple(zero, zero, zero),
         hits: zero,
     };
     let mut hit = false;
-    for groups in groups.chunks(batch) {
-        let mut pixels = refine(&mut marcher, groups, &parts(group, cell), cell)?;
-        let levels = [pixels.len(), groups.len()];
-        let bundles = &levels[..if square == group { 2 } else { 1 }];
-        let mut sums = vec![dark; pixels.len() * if samples == 1 { 4 } else { 1 }];
-        for offsets in in_cell.chunks(BATCH_SAMPLES) {
-            let rays = refine(&mut marcher, &pixels, offsets, 0)?;
-            shade::gather(machine, stage, &mut marcher, &rays, bundles, &mut sums)?;
-            if samples == 1 {
-                pixels = rays;
+    for groups in groups.chunks(groups.len().div_ceil(batches).max(1)) {
+        let quads = refine(&mut marcher, groups, &parts(GROUP, 2), [GROUP, 2])?;
+        // With one sample, a pixel's cone would be its ray.
+        let pixel_size = if samples == 1 { 0 } else { 1 };
+        let pixels = refine(&mut marcher, &quads, &parts(2, 1), [2, pixel_size])?;
+        let mut sums = vec![dark; pixels.len()];
+        let levels = [pixels.len(), quads.len(), groups.len()];
+        if samples == 1 {
+            shade::gather(
+                machine,
+                stage,
+                &mut marcher,
+                &pixels,
+                &levels[1..],
+                &mut sums,
+            )?;
+        } else {
+            let bundles = if square == GROUP {
+                &levels
+            } else {
+                &levels[..1]
+            };
+            for offsets in stage.samples.chunks(BATCH_SAMPLES) {
+                let rays = refine(&mut marcher, &pixels, offsets, [1, 0])?;
+                shade::gather(machine, stage, &mut marcher, &rays, bundles, &mut sums)?;
             }
         }
         hit |= write(machine, stage, &pixels, &sums, &mut patch);

@@ -4,7 +4,7 @@ use super::{
     lanes::{Float, Lanes, Machine, Mask, Triple, vectorized},
     march::Marcher,
     shadow::{self, Targets},
-    sight::{self, MISS, Spots},
+    sight::{Camera, MISS, Spots},
 };
 use crate::{
     Cancelled,
@@ -23,8 +23,8 @@ pub struct Sums<M: Machine> {
 struct Surface<M: Machine> {
     point: Triple<M>,
     normal: Triple<M>,
-    /// The ray's direction after a bounce.
-    mirrored: Triple<M>,
+    /// Of the ray.
+    direction: Triple<M>,
     /// Zero where the ray hit nothing.
     tolerance: Lanes<M>,
 }
@@ -60,30 +60,41 @@ fn surfaces<M: Machine>(
     rays: &[Spots<M>],
     sums: &mut [Sums<M>],
 ) -> Result<Vec<Surface<M>>, Cancelled> {
-    let mut trail = marcher.set.trail();
+    // Separate loops keep each chain of dependent operations short.
     vectorized!(machine, {
         let zero = machine.splat(0.0);
+        let camera = Camera::new(machine, stage);
         let mut surfaces = Vec::with_capacity(rays.len());
         for (ray, pixel) in rays.iter().zip((0..sums.len()).cycle()) {
-            marcher.check_cancel()?;
             let hit = ray.depth.lt(MISS);
             let depth = ray.depth.when(hit, zero);
-            let (origin, direction) = sight::ray(machine, stage, ray);
-            let point = direction.mul_add(depth, origin);
-            let gradient = marcher.set.gradient(point, hit, &mut trail);
-            // The gradient's own square could overflow.
-            let size = gradient.0.abs() + gradient.1.abs() + gradient.2.abs();
-            let (normal, _) = (gradient * size.recip()).direction_and_length();
-            let normal = normal.when(size.gt(M::Float::TINY) & size.lt(1e37), direction * -1.0);
-            let mirrored = normal.mul_add(direction.dot(normal) * -2.0, direction);
+            let (origin, direction) = camera.ray(ray);
             let tolerance = depth.mul_add(stage.tolerance_per_distance, stage.base_tolerance());
             surfaces.push(Surface {
-                point,
-                normal,
-                mirrored,
+                point: direction.mul_add(depth, origin),
+                normal: direction,
+                direction,
                 tolerance: tolerance.when(hit, zero),
             });
             sums[pixel].hits = (sums[pixel].hits + 1.0).when(hit, sums[pixel].hits);
+        }
+        let (set, mut trail) = (marcher.set, Vec::new());
+        let (pairs, odd) = surfaces.as_chunks_mut();
+        assert!(odd.is_empty(), "pixels come in fours");
+        for [a, b] in pairs {
+            marcher.check_cancel()?;
+            let hits = [a.tolerance.gt(0.0), b.tolerance.gt(0.0)];
+            [a.normal, b.normal] = set.gradients([a.point, b.point], hits, &mut trail);
+        }
+        for surface in &mut surfaces {
+            // The gradient's own square could overflow.
+            let gradient = surface.normal;
+            let size = gradient.0.abs() + gradient.1.abs() + gradient.2.abs();
+            let (normal, _) = (gradient * size.recip()).direction_and_length();
+            surface.normal = normal.when(
+                size.gt(M::Float::TINY) & size.lt(1e37),
+                surface.direction * -1.0,
+            );
         }
         Ok(surfaces)
     })
@@ -133,7 +144,10 @@ fn add_lamp<M: Machine>(
             if let Some(blocked) = blocked.get(index) {
                 lit &= !blocked.lt(MISS);
             }
-            let alignment = to_light.dot(surface.mirrored).min(1.0);
+            let bounce = surface.direction.dot(surface.normal) * -2.0;
+            let alignment = cosine
+                .mul_add(bounce, to_light.dot(surface.direction))
+                .min(1.0);
             let highlight = alignment.pow(stage.shininess).when(alignment.gt(0.0), 0.0);
             let color = &mut sums[pixel].color;
             *color = specular

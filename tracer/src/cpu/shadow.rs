@@ -12,7 +12,11 @@ use super::{
     sight::MISS,
     step::Kind,
 };
-use crate::{Cancelled, stage::Stage};
+use crate::{
+    Cancelled,
+    stage::Stage,
+    stride::{FIRST_BALL, FIRST_SHADOW_BALL},
+};
 
 /// Where shadow rays end, or the middles of bundles of them.
 #[derive(Clone, Copy)]
@@ -111,12 +115,14 @@ fn march<M: Machine>(
             let (direction, length) = (origin - light).direction_and_length();
             let (entry, _) = chord(origin, direction, (width + radius) * (width + radius));
             let mut start = entry.max(-length);
+            let mut first_ball = (width * FIRST_SHADOW_BALL).max(start + length);
             if let Some((cone, &clear)) = cone {
                 // Where the ray crosses the plane at which the cone stopped.
                 let (axis, _) = (cone.point - light).direction_and_length();
                 let cosine = direction.dot(axis);
                 let crossing = (clear - (origin - cone.point).dot(axis)) / cosine;
                 start = crossing.max(start).when(cosine.gt(0.5), start);
+                first_ball = first_ball.min(cone.width * FIRST_BALL);
             }
             marcher.add(
                 place,
@@ -125,6 +131,7 @@ fn march<M: Machine>(
                     origin,
                     direction,
                     start,
+                    first_ball,
                     end,
                     width,
                 },

@@ -1,7 +1,7 @@
 //! From the camera to the surface. Cones around ever smaller squares of pixels each go on from
 //! where the last stopped, so a ray only takes the last few steps, and the background takes none.
 
-use std::f64::consts::SQRT_2;
+use std::f64::consts::FRAC_1_SQRT_2;
 
 use fearless_simd::prelude::*;
 
@@ -10,7 +10,7 @@ use super::{
     march::{Marcher, Rays, chord},
     step::Kind,
 };
-use crate::{Cancelled, stage::Stage};
+use crate::{Cancelled, stage::Stage, stride::FIRST_BALL};
 
 /// The depth of what hits nothing.
 pub const MISS: f64 = f64::INFINITY;
@@ -60,22 +60,41 @@ pub fn without_misses<M: Machine>(machine: M, spots: &[Spots<M>]) -> Vec<Spots<M
     pack(machine, lanes.filter(|[.., depth]| depth.to_f64() < MISS))
 }
 
-/// The origin on the stage's base, and the direction, of the ray through each spot.
-#[inline(always)]
-pub fn ray<M: Machine>(machine: M, stage: &Stage, spots: &Spots<M>) -> (Triple<M>, Triple<M>) {
-    let (across, upward) = (spots.x * stage.pixel, spots.y * -stage.pixel);
-    let aside_squared = across.mul_add(across, upward * upward);
-    let length = (aside_squared + 1.0).sqrt();
-    let inverse = length.recip();
-    // The direction less `forward`, worked out so that a narrow view keeps its digits.
-    let forward = machine.splat3(stage.forward);
-    let shortfall = -(aside_squared * inverse) / (length + 1.0);
-    let sideways = machine
-        .splat3(stage.right)
-        .mul_add(across * inverse, forward * shortfall);
-    let turn = machine.splat3(stage.up).mul_add(upward * inverse, sideways);
-    let origin = turn.mul_add(machine.splat(stage.clear), machine.splat3(stage.base));
-    (origin, forward + turn)
+/// The stage's camera, in every lane.
+pub struct Camera<M: Machine> {
+    base: Triple<M>,
+    clear: Lanes<M>,
+    forward: Triple<M>,
+    right: Triple<M>,
+    down: Triple<M>,
+    pixel: Lanes<M>,
+}
+
+impl<M: Machine> Camera<M> {
+    #[inline(always)]
+    pub fn new(machine: M, stage: &Stage) -> Self {
+        Self {
+            base: machine.splat3(stage.base),
+            clear: machine.splat(stage.clear),
+            forward: machine.splat3(stage.forward),
+            right: machine.splat3(stage.right),
+            down: machine.splat3(-stage.up),
+            pixel: machine.splat(stage.pixel),
+        }
+    }
+
+    /// The origin on the stage's base, and the direction, of the ray through each spot.
+    #[inline(always)]
+    pub fn ray(&self, spots: &Spots<M>) -> (Triple<M>, Triple<M>) {
+        let (right, down) = (spots.x * self.pixel, spots.y * self.pixel);
+        let aside_squared = right.mul_add(right, down * down);
+        let length = (aside_squared + 1.0).sqrt();
+        // The direction less `forward`, worked out so that a narrow view keeps its digits.
+        let excess = aside_squared / (length + 1.0);
+        let aside = self.right.mul_add(right, self.down * down);
+        let turn = self.forward.mul_add(-excess, aside) * length.recip();
+        (turn.mul_add(self.clear, self.base), self.forward + turn)
+    }
 }
 
 /// Marches from each parent's depth, once for each of `offsets` from its middle: cones around
@@ -89,17 +108,24 @@ pub fn refine<M: Machine>(
     marcher: &mut Marcher<M>,
     parents: &[Spots<M>],
     offsets: &[[f64; 2]],
-    size: u32,
+    [parent_size, size]: [u32; 2],
 ) -> Result<Vec<Spots<M>>, Cancelled> {
+    let pixels_around = |size| f64::from(size - 1) * FRAC_1_SQRT_2 + stage.sample_spread;
     let half = f64::from(size) / 2.0;
     let (kind, pixels) = match size {
         0 => (Kind::Sight, 0.0),
-        _ => (Kind::Cone, (half - 0.5) * SQRT_2 + stage.sample_spread),
+        _ => (Kind::Cone, pixels_around(size)),
     };
     let widening = pixels * stage.pixel + stage.tolerance_per_distance;
+    // No ball is wider than the way from the camera, which is all that the first cones know.
+    let first_share = match parent_size == size {
+        true => 1.0,
+        false => (FIRST_BALL * pixels_around(parent_size) * stage.pixel).min(1.0),
+    };
     let margin = pixels * stage.pixel * (stage.clear + 4.0);
     let radius = stage.radius + margin;
     vectorized!(machine, {
+        let camera = Camera::new(machine, stage);
         let mut children = Vec::with_capacity(offsets.len() * parents.len());
         marcher.begin(kind, widening, offsets.len() * parents.len(), MISS);
         for (index, [right, down]) in offsets.iter().enumerate() {
@@ -118,10 +144,11 @@ pub fn refine<M: Machine>(
                         & child.y.lt(window.bottom + half);
                 }
                 if wanted.any_true() {
-                    let (origin, direction) = ray(machine, stage, &child);
+                    let (origin, direction) = camera.ray(&child);
                     let (entry, end) = chord(origin, direction, machine.splat(radius * radius));
                     let start = entry.max(child.depth);
                     let width = machine.splat(stage.clear * widening);
+                    let first_ball = (start + stage.clear) * first_share;
                     marcher.add(
                         place,
                         wanted,
@@ -129,6 +156,7 @@ pub fn refine<M: Machine>(
                             origin,
                             direction,
                             start,
+                            first_ball,
                             end,
                             width,
                         },

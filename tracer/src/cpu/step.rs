@@ -51,20 +51,20 @@ pub fn step<M: Machine>(
     } = progress;
     let Estimate {
         distance,
-        nearness,
+        gain,
         thickness,
     } = estimate;
-    let gain = nearness.mul_add(NEAR_GAIN, GAIN);
+    let stride = here - kept;
+    let most = stride
+        .mul_add(FASTEST_GROWTH, last_ball)
+        .min(Fractal::LONGEST_STEP);
     let ball = match kind {
-        Kind::Cone => (distance * gain).min(Fractal::LONGEST_STEP) - width,
-        _ => (width.mul_add(-LANDING, distance) * gain).min(Fractal::LONGEST_STEP),
+        Kind::Cone => ((distance * gain).min(Fractal::LONGEST_STEP) - width).min(most),
+        _ => (width.mul_add(-LANDING, distance) * gain).min(most),
     };
     let slack = (thickness * SLACK_PER_THICKNESS).min(width * MOST_SLACK) + width;
-    let stride = here - kept;
     let has_slope = stride.gt(0.0);
-    let slope = ((ball - last_ball) / stride)
-        .min(STEEPEST_SLOPE)
-        .when(has_slope, FIRST_SLOPE);
+    let slope = ((ball - last_ball) / stride).when(has_slope, FIRST_SLOPE);
     let touching = last_ball + ball.max(0.0);
     let halfway = stride.mul_add(0.5, kept);
     let reach = here + ball;
@@ -96,9 +96,9 @@ pub fn step<M: Machine>(
             let too_deep = distance.lt(width * -TOO_DEEP) & stride.gt(width);
             sound = stride.le(touching + slack) & !too_deep;
             through = !reach.lt(end);
-            let trusted = has_slope & distance.lt(width * TRUSTED) & to_landing.lt(slack * 0.5);
-            stopped = sound & (distance.lt(width) | trusted);
-            let landing = to_landing.min(slack * 0.5);
+
+            stopped = sound & distance.lt(width);
+            let landing = to_landing.min(width);
             stopped_at = here + landing.when(landing.gt(-stride), -stride);
             let bold =
                 (ball.mul_add(2.0, slack) * per_length).min(width.mul_add(OVERSHOOT, to_landing));

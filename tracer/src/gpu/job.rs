@@ -61,7 +61,8 @@ pub struct Job {
     pub resumed: u32,
     pub serial: u32,
     background_bytes: u32,
-    padding: [u32; 3],
+    trust: f32,
+    padding: [u32; 2],
     lamps: [Lamp; MOST_LIGHTS],
 }
 
@@ -106,6 +107,7 @@ impl Job {
             shininess: stage.shininess as f32,
             background: single(stage.background),
             slice: stage.slice as f32,
+            trust: stage.trust as f32,
             c: stage.c.map(|part| part as f32),
             axis: stage.axis.map(|part| part as f32),
             width: frame.image.width,

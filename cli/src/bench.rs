@@ -1,0 +1,98 @@
+//! `quatfarm bench`: how fast this machine's tracers are, as a table or as JSON.
+
+use std::{
+    io::{self, Write},
+    num::NonZeroUsize,
+    time::Duration,
+};
+
+use anyhow::ensure;
+use quatfarm_engine::bench::{self, Plan, TracerReport};
+
+const TIME_PER_SCENE: Duration = Duration::from_secs(1);
+/// Leaves time to finish within two minutes.
+const TIME_LIMIT: Duration = Duration::from_secs(100);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The pictures' width and height. A fast GPU needs 4096 or more to be kept busy.
+    #[arg(long, env = "QUATFARM_SIZE", default_value_t = 1280, value_parser = clap::value_parser!(u32).range(1..=131_072))]
+    size: u32,
+    /// CPU threads [default: the cores that the process may use]
+    #[arg(long, env = "QUATFARM_THREADS")]
+    threads: Option<NonZeroUsize>,
+    /// Print JSON in place of the table.
+    #[arg(long, env = "QUATFARM_JSON")]
+    json: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let plan = Plan {
+        size: args.size,
+        threads: args.threads,
+        time_per_scene: TIME_PER_SCENE,
+        time_limit: TIME_LIMIT,
+    };
+    let mut out = io::stdout();
+    let report = bench::run(plan, |tracer| match args.json {
+        true => Ok(()),
+        false => print_table(&mut out, tracer),
+    })?;
+    if args.json {
+        writeln!(out, "{}", serde_json::to_string_pretty(&report)?)?;
+    }
+    if let Some(reason) = &report.no_gpu {
+        eprintln!("note: {reason}");
+    }
+    if report.cut_short {
+        eprintln!("warning: time ran out before every scene was measured; try a smaller --size");
+    }
+    for tracer in &report.tracers {
+        for check in &tracer.checks {
+            ensure!(
+                check.matches,
+                "{} on {} draws {} wrongly: {}",
+                tracer.tracer,
+                tracer.hardware,
+                check.scene,
+                check.detail
+            );
+        }
+    }
+    Ok(())
+}
+
+fn print_table(out: &mut impl Write, tracer: &TracerReport) -> io::Result<()> {
+    let software = match tracer.software_adapter {
+        true => " (a software adapter, not a GPU)",
+        false => "",
+    };
+    let verdict = match tracer.checks.iter().all(|check| check.matches) {
+        _ if tracer.checks.is_empty() => "",
+        true => ", matches the reference",
+        false => ", DOES NOT MATCH THE REFERENCE",
+    };
+    let (name, hardware, threads) = (&tracer.tracer, &tracer.hardware, tracer.threads);
+    writeln!(
+        out,
+        "{name}: {hardware}{software}, threads: {threads}{verdict}"
+    )?;
+    writeln!(
+        out,
+        "  scene             size    Mrays/s   total ms  tracing ms  read-back ms  encoding ms"
+    )?;
+    for row in &tracer.scenes {
+        writeln!(
+            out,
+            "  {:<15} {:>6} {:>10.2} {:>10.1} {:>11.1} {:>13.1} {:>12.1}",
+            row.scene,
+            row.size,
+            row.rays_per_second / 1e6,
+            row.seconds * 1e3,
+            row.tracing_seconds * 1e3,
+            row.read_back_seconds * 1e3,
+            row.encoding_seconds * 1e3,
+        )?;
+    }
+    writeln!(out)
+}

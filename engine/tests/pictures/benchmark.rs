@@ -1,0 +1,68 @@
+//! The benchmark measures what it says it does. Nothing here depends on how fast that is.
+
+use std::time::Duration;
+
+use quatfarm_engine::bench::{self, BenchScene, Plan};
+
+use crate::support::*;
+
+const BRIEF: Plan = Plan {
+    size: 48,
+    threads: None,
+    time_per_scene: Duration::ZERO,
+    time_limit: Duration::from_secs(600),
+};
+
+#[test]
+fn it_checks_and_measures_every_tracer() {
+    let mut heard = 0;
+    let report = bench::run(BRIEF, |_| {
+        heard += 1;
+        Ok(())
+    })
+    .unwrap();
+    assert_eq!((report.no_gpu, report.cut_short), (None, false));
+    assert_eq!([heard, report.tracers.len()], [CPUS.len() + 4; 2]);
+    for tracer in &report.tracers {
+        let is_baseline = tracer.tracer.starts_with("gpu-");
+        assert_eq!(tracer.scenes.len(), if is_baseline { 2 } else { 5 });
+        let matching = tracer.checks.iter().filter(|check| check.matches).count();
+        assert_eq!(matching, if tracer.tracer == "reference" { 0 } else { 2 });
+        assert_eq!(
+            tracer.software_adapter,
+            tracer.hardware.contains("llvmpipe")
+        );
+        for row in &tracer.scenes {
+            let samples = if row.scene == "16-samples" { 16 } else { 1 };
+            assert_eq!(
+                (row.rays_per_second * row.seconds).round() as u32,
+                row.size * row.size * samples
+            );
+            assert!(
+                row.tracing_seconds > 0.0 && row.encoding_seconds > 0.0,
+                "{row:?}"
+            );
+            assert_eq!(
+                row.read_back_seconds > 0.0,
+                tracer.tracer.starts_with("gpu")
+            );
+        }
+    }
+}
+
+#[test]
+fn it_stops_at_its_time_limit() {
+    let endless = Plan {
+        size: 131_072,
+        time_limit: Duration::ZERO,
+        ..BRIEF
+    };
+    let report = bench::run(endless, |_| Ok(())).unwrap();
+    assert!(report.cut_short && report.tracers.iter().all(|tracer| tracer.scenes.is_empty()));
+}
+
+#[test]
+fn the_close_up_fills_the_frame() {
+    let picture = pixels(&CPU, &BenchScene::CloseUp.frame(300));
+    assert!(picture.chunks(3).all(|pixel| pixel[0] > 0));
+}

@@ -1,0 +1,11 @@
+//! The three tracers, through the whole pipeline. The GPU tests need a Vulkan driver, and fail
+//! without one; Mesa's software driver will do.
+
+mod benchmark;
+mod corners;
+mod failures;
+mod invariance;
+mod random;
+mod references;
+mod sphere;
+mod support;

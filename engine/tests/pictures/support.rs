@@ -1,0 +1,104 @@
+use std::{fs, num::NonZeroUsize, path::Path, sync::LazyLock};
+
+use quatfarm_codec::{Band, EMPTY_ADLER, file_end, file_start, join_adler};
+use quatfarm_engine::{Backend, Engine, Options, Tracer};
+use quatfarm_scene::{Frame, Scene};
+use quatfarm_tracer::{compare::Comparison, cpu::SimdLevel};
+
+pub const PAPER_1: [f64; 4] = [-0.162, 0.163, 0.56, -0.599];
+pub const PAPER_2: [f64; 4] = [-0.8, 0.2, 0.3, 0.0];
+
+pub static REFERENCE: LazyLock<Engine> = LazyLock::new(|| engine(Backend::Reference, 0));
+pub static GPU: LazyLock<Engine> = LazyLock::new(|| engine(Backend::Gpu, 0));
+pub static CPU: LazyLock<Engine> = LazyLock::new(|| engine(Backend::Cpu, 0));
+/// One for each instruction set that this processor has.
+pub static CPUS: LazyLock<Vec<Engine>> = LazyLock::new(|| {
+    let engine = |level| Engine::with_tracer(Tracer::Cpu(level), None).unwrap();
+    SimdLevel::available().into_iter().map(engine).collect()
+});
+
+/// Zero threads means the default.
+pub fn engine(backend: Backend, threads: usize) -> Engine {
+    let threads = NonZeroUsize::new(threads);
+    Engine::new(Options {
+        backend,
+        threads,
+        allow_software_gpu: true,
+    })
+    .unwrap()
+}
+
+pub fn fast_engines() -> impl Iterator<Item = &'static Engine> {
+    CPUS.iter().chain([&*GPU])
+}
+
+/// The default scene around `c` with one sample, after `edit`.
+pub fn frame(c: [f64; 4], [width, height]: [u32; 2], edit: impl FnOnce(&mut Scene)) -> Frame {
+    let mut scene = Scene::new(c);
+    (scene.image.width, scene.image.height, scene.image.samples) = (width, height, 1);
+    edit(&mut scene);
+    Frame::new(scene).unwrap()
+}
+
+pub fn pixels(engine: &Engine, frame: &Frame) -> Vec<u8> {
+    engine.render_pixels(frame, None).unwrap()
+}
+
+pub fn stitch(frame: &Frame, bands: impl IntoIterator<Item = Band>) -> Vec<u8> {
+    let mut file = file_start("test", frame);
+    let mut adler = EMPTY_ADLER;
+    for band in bands {
+        adler = join_adler(frame, adler, band.adler, band.rows);
+        file.extend(band.data);
+    }
+    file.extend(file_end(adler));
+    file
+}
+
+/// Fails, and saves both pictures, unless they compare as `rule` demands.
+#[track_caller]
+pub fn assert_alike(
+    label: &str,
+    frame: &Frame,
+    picture: &[u8],
+    expected: &[u8],
+    rule: impl Fn(&Comparison) -> bool,
+) {
+    let comparison = Comparison::new(frame, picture, expected);
+    println!("{label}: {comparison}");
+    if rule(&comparison) {
+        return;
+    }
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    let name = format!("{test}-{label}").replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let stem = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    for (suffix, rgb) in [("got.png", picture), ("expected.png", expected)] {
+        let file = stitch(frame, [Band::encode(frame.rows(), rgb)]);
+        fs::write(stem.with_extension(suffix), file).unwrap();
+    }
+    panic!(
+        "{label}: {comparison}; see {}.{{got,expected}}.png",
+        stem.display()
+    );
+}
+
+/// The spec's rule, and no drift in brightness, which would show as a seam.
+pub fn agrees(comparison: &Comparison) -> bool {
+    comparison.matches() && comparison.bias.abs() < 1.5
+}
+
+/// Checks every fast tracer against the reference, which must cover at least `least_covered` pixels.
+#[track_caller]
+pub fn assert_all_agree(frame: &Frame, least_covered: usize) {
+    let expected = pixels(&REFERENCE, frame);
+    for engine in fast_engines() {
+        let rule = |found: &Comparison| agrees(found) && found.covered >= least_covered;
+        assert_alike(
+            &engine.name(),
+            frame,
+            &pixels(engine, frame),
+            &expected,
+            rule,
+        );
+    }
+}
