@@ -5,6 +5,7 @@ use std::{num::NonZeroUsize, path::PathBuf};
 use clap::builder::BoolishValueParser;
 use quatfarm_engine::Options;
 use quatfarm_queue::NatsOptions;
+use quatfarm_scene::{Manifest, Override};
 use quatfarm_stitcher::Tickets;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -122,6 +123,21 @@ impl DownloadKey {
     pub fn tickets(&self) -> anyhow::Result<Tickets> {
         Tickets::new(self.download_key.as_deref().unwrap_or_default())
             .map_err(|cause| wrong_call(format!("downloads need --download-key, and {cause}")))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ManifestFlags {
+    /// A manifest in YAML or JSON, a picture that Quatfarm made, or - for standard input.
+    file: PathBuf,
+    /// Replace a field of the spec, as in image.width=20000 or 'camera.position=[2, 1, 3]'. It can be repeated.
+    #[arg(long, env = "QUATFARM_SET", value_name = "FIELD=VALUE")]
+    set: Vec<Override>,
+}
+
+impl ManifestFlags {
+    pub fn read(&self) -> anyhow::Result<Vec<Manifest>> {
+        crate::manifests::read(&self.file, &self.set)
     }
 }
 

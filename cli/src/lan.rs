@@ -8,7 +8,7 @@ use prometheus::Registry;
 use quatfarm_dispatch::{Job, JobId, Outcome, Policy, Standing, Stored, Submission};
 use quatfarm_dispatcher::{Dispatcher, Snapshot, Wanted};
 use quatfarm_queue::{NatsOptions, Queue, Role, process_id};
-use quatfarm_scene::{Frame, Scheduling};
+use quatfarm_scene::{Film, Scheduling};
 use quatfarm_stitcher::{Stitcher, Store};
 use tempfile::TempDir;
 use tokio::{sync::watch, task::JoinSet, time::Instant};
@@ -33,8 +33,6 @@ pub struct Finished {
     pub stored: Stored,
     /// Its workers traced other renders meanwhile.
     pub shared: bool,
-    /// It lasts as long as the farm.
-    pub file: PathBuf,
 }
 
 impl Lan {
@@ -76,28 +74,27 @@ impl Lan {
         })
     }
 
+    /// Where renders of this name are stored. It lasts as long as the farm.
+    pub fn folder_of(&self, name: &str) -> PathBuf {
+        self.store.path().join(NAMESPACE).join(name)
+    }
+
     /// Says on standard error what it waits for.
     pub async fn render(
         &mut self,
         name: &str,
-        frame: &Frame,
+        film: &Film,
         scheduling: Scheduling,
         bar: &indicatif::ProgressBar,
     ) -> anyhow::Result<Finished> {
-        let id = JobId::new(&process_id(name), frame);
+        let id = JobId::new(&process_id(name), film);
         let job = Job {
             id,
             namespace: NAMESPACE.into(),
             name: name.into(),
-            frame: frame.clone(),
+            film: film.clone(),
             trial: false,
         };
-        let file = self
-            .store
-            .path()
-            .join(NAMESPACE)
-            .join(&job.name)
-            .join(format!("{}.png", frame.hash()));
         let policy = Policy {
             scheduling,
             ..Policy::default()
@@ -124,11 +121,7 @@ impl Lan {
                 .unwrap_or_default();
             match outcome {
                 Some(Outcome::Stored(stored)) => {
-                    return Ok(Finished {
-                        stored,
-                        shared,
-                        file,
-                    });
+                    return Ok(Finished { stored, shared });
                 }
                 Some(Outcome::BadTile(cause)) => bail!(cause),
                 None => {}

@@ -3,14 +3,16 @@
 mod bench;
 mod cluster;
 mod daemons;
-mod estimate;
+mod embedded;
 mod flags;
+mod frame_folder;
 mod get;
 mod lan;
 mod logging;
 mod manifests;
 mod niceness;
 mod output;
+mod progress;
 mod render;
 mod signals;
 mod sweep;

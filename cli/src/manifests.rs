@@ -1,10 +1,12 @@
 use std::{fs::File, io::Read, path::Path};
 
 use anyhow::Context;
-use quatfarm_scene::{MAX_MANIFEST_BYTES, Manifest, read_manifests};
+use quatfarm_scene::{MAX_MANIFEST_BYTES, Manifest, Override, read_manifests_with};
 
-/// Every render in the file, or in standard input for `-`.
-pub fn read(path: &Path) -> anyhow::Result<Vec<Manifest>> {
+use crate::embedded;
+
+/// Every render in the manifest or picture, or in standard input for `-`.
+pub fn read(path: &Path, overrides: &[Override]) -> anyhow::Result<Vec<Manifest>> {
     let (source, name): (Box<dyn Read>, String) = if path == Path::new("-") {
         (Box::new(std::io::stdin()), "standard input".into())
     } else {
@@ -17,5 +19,8 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<Manifest>> {
         .take(MAX_MANIFEST_BYTES as u64 + 1)
         .read_to_end(&mut bytes);
     read.with_context(|| format!("cannot read {name}"))?;
-    read_manifests(&bytes).context(name)
+    if embedded::is_picture(&bytes) {
+        bytes = embedded::manifest(&bytes).context(name.clone())?.into();
+    }
+    read_manifests_with(&bytes, overrides).context(name)
 }

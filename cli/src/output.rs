@@ -8,19 +8,23 @@ use std::{
 
 use anyhow::Context;
 use atomic_write_file::AtomicWriteFile;
+use quatfarm_scene::Film;
 
 /// Leaves room for the hash within a file system's 255 bytes.
 const NAME_CHARS: usize = 200;
 
-/// `-o` names a file, or a folder in which the file is named by the resource and the scene's hash.
-pub fn path_for(requested: Option<&Path>, name: &str, hash: &str) -> PathBuf {
-    let own_name = format!(
-        "{}-{hash}.png",
-        &name[..name.floor_char_boundary(NAME_CHARS)]
-    );
+/// A still's file or a film's folder. Unless `-o` names it, it is named by the resource and the hash.
+/// `alone`: no other render shares `-o`.
+pub fn place_for(requested: Option<&Path>, name: &str, film: &Film, alone: bool) -> PathBuf {
+    let stem = format!("{name:.NAME_CHARS$}-{}", film.hash());
+    let own_name = if film.is_still() {
+        format!("{stem}.{}", film.first().image.extension())
+    } else {
+        stem
+    };
     match requested {
-        Some(path) if names_a_folder(path) => path.join(own_name),
-        Some(path) => path.to_owned(),
+        Some(path) if alone && !(film.is_still() && names_a_folder(path)) => path.to_owned(),
+        Some(folder) => folder.join(own_name),
         None => own_name.into(),
     }
 }
@@ -81,9 +85,9 @@ impl Write for Output {
     }
 }
 
-/// Prints a finished file's path, for scripts, unless standard output carries the picture itself.
+/// Prints a finished file's or folder's path, for scripts, unless standard output carries the picture itself.
 pub fn announce(path: &Path) -> anyhow::Result<()> {
-    if path.is_file() && !path.starts_with("/dev") {
+    if path != Path::new("-") && !path.starts_with("/dev") {
         writeln!(io::stdout(), "{}", path.display())?;
     }
     Ok(())

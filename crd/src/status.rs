@@ -49,7 +49,10 @@ pub struct JuliaRenderStatus {
     /// The hash of the scene, which names the image.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scene_hash: Option<String>,
-    /// f32, or f64 for a view too fine for that. f64 is traced on CPUs, also by GPU workers.
+    /// The first and last frame of a film that this status is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub frames: Option<[i64; 2]>,
+    /// f32, f64 for a view too fine for that, or both. f64 is traced on CPUs, also by GPU workers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub precision: Option<String>,
     /// Tiles whose result has come.
@@ -76,7 +79,7 @@ pub struct JuliaRenderStatus {
     /// An estimate of the time left, from the last half minute.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds_left: Option<i64>,
-    /// The URL of the finished image.
+    /// The URL of the finished image, or of the folder of a film's frames.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
     /// Where `quatfarm get` fetches the finished image.

@@ -23,7 +23,7 @@ struct Record {
 pub(crate) struct Blame(BTreeMap<Rows, Record>);
 
 impl Blame {
-    /// Notes a failure, and returns the verdict if the tile is now held to be bad.
+    /// Notes a failure, and says how it failed if the tile is now held to be bad.
     pub fn note<'a>(
         &mut self,
         rows: Rows,
@@ -41,7 +41,7 @@ impl Blame {
         bad.then(|| {
             let cause: String = cause.chars().take(CAUSE_CHARS).collect();
             format!(
-                "the tile of {rows} failed {} times on {} worker(s), last on {}: {cause}",
+                "failed {} times on {} worker(s), last on {}: {cause}",
                 record.attempts,
                 record.processes.len(),
                 worker.name,

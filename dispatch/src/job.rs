@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use quatfarm_scene::{Backend, Frame, Scheduling, short_digest};
+use quatfarm_scene::{Backend, Film, Scheduling, short_digest};
 use serde::{Deserialize, Serialize};
 
 /// Sixteen hex digits, so it is safe in any subject, consumer name or key.
@@ -12,9 +12,13 @@ pub struct JobId(u64);
 
 impl JobId {
     /// `owner` is the resource's uid, so a new resource of an old name never gets the old one's tiles.
-    pub fn new(owner: &str, frame: &Frame) -> Self {
-        Self::parse(&short_digest(&format!("{owner} {}", frame.hash())))
-            .expect("a short digest is sixteen hex digits")
+    pub fn new(owner: &str, film: &Film) -> Self {
+        Self::parse(&short_digest(&format!(
+            "{owner} {} {:?}",
+            film.hash(),
+            film.numbers()
+        )))
+        .expect("a short digest is sixteen hex digits")
     }
 
     pub fn parse(text: &str) -> Option<Self> {
@@ -55,7 +59,7 @@ pub struct Job {
     pub id: JobId,
     pub namespace: String,
     pub name: String,
-    pub frame: Frame,
+    pub film: Film,
     /// It is only being timed: its image is stored among its segments, and goes with them.
     pub trial: bool,
 }

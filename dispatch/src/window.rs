@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use quatfarm_scene::{RowSet, Rows};
+use quatfarm_scene::{Film, RowSet, Rows};
 
 /// A copy goes out when a tile is this many of an idle worker's tiles late.
 const LATENESS: f64 = 1.5;
@@ -65,7 +65,7 @@ impl Window {
     /// The first tiles that are neither done nor out, until `depth` are out.
     pub fn top_up(
         &mut self,
-        image: Rows,
+        film: &Film,
         done: &RowSet,
         tile_rows: u32,
         depth: usize,
@@ -77,9 +77,9 @@ impl Window {
         }
         let mut covered = done.clone();
         self.out.keys().for_each(|rows| covered.insert(*rows));
-        let gaps = covered.gaps(image);
+        let gaps = covered.gaps(film.reel());
         let fresh: Vec<Rows> = gaps
-            .flat_map(|gap| gap.tiles(tile_rows))
+            .flat_map(|gap| film.tiles(gap, tile_rows))
             .take(room)
             .collect();
         for rows in &fresh {

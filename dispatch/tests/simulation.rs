@@ -42,7 +42,8 @@ fn submission(index: usize, namespace: &str, tiles: u32, policy: Policy) -> Subm
         ..Scene::new([0.0; 4])
     })
     .unwrap();
-    let id = JobId::new(&index.to_string(), &frame);
+    let film = frame.into();
+    let id = JobId::new(&index.to_string(), &film);
     let policy = Policy {
         scheduling: Scheduling {
             tile_rows: Some(1),
@@ -55,7 +56,7 @@ fn submission(index: usize, namespace: &str, tiles: u32, policy: Policy) -> Subm
             id,
             namespace: namespace.into(),
             name: index.to_string(),
-            frame,
+            film,
             trial: false,
         },
         policy,
@@ -128,7 +129,7 @@ impl Model {
         );
         for job in self.farm.open_jobs() {
             let done = self.done.entry(job).or_default().clone();
-            let stage = if done.covers(self.submissions[&job].job.frame.rows()) {
+            let stage = if done.covers(self.submissions[&job].job.film.reel()) {
                 Stage::Stored(Stored {
                     url: String::new(),
                     bytes: 0,

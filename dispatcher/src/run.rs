@@ -187,7 +187,7 @@ impl Dispatcher {
         for (job, tiles) in &decisions.publish {
             if let Some(submission) = farm.submission(*job) {
                 queue
-                    .publish_tiles(*job, &submission.job.frame, tiles)
+                    .publish_tiles(*job, &submission.job.film, tiles)
                     .await?;
                 self.metrics.tiles_published.inc_by(tiles.len() as u64);
             }

@@ -71,7 +71,9 @@ impl Chronicle {
             Some(title) => Title::Trial(title),
             None => Title::Name(&record.identity.name),
         };
-        if !totals.shared_workers && totals.rays as u64 == valid.submission.job.frame.rays() {
+        let film = &valid.submission.job.film;
+        // Only stills: the parts of a film share one hash.
+        if film.is_still() && !totals.shared_workers && totals.rays as u64 == film.first().rays() {
             self.history
                 .send_modify(|history| history.note(title, hash, workers, totals));
             self.show();

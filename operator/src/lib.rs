@@ -12,6 +12,7 @@ mod pools;
 mod record;
 mod run;
 mod status;
+mod surveys;
 mod watch;
 mod writer;
 

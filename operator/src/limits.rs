@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt::Display, str::FromStr};
 
 use quatfarm_dispatch::Policy;
-use quatfarm_scene::{Frame, Render, row_cost};
+use quatfarm_scene::{Film, Render};
 
 /// The tile cost that one GPU is taken to trace in a second. It is a unit for the limit, not a measurement.
 const GPU_COST_PER_SECOND: f64 = 1e9;
@@ -58,12 +58,12 @@ impl Limits {
         }
     }
 
-    /// Why the frame is too much work, if it is.
-    pub(crate) fn excess(&self, frame: &Frame) -> Option<String> {
-        let seconds = row_cost(frame) as f64 * f64::from(frame.image.height) / GPU_COST_PER_SECOND;
+    /// Why the film is too much work, if it is.
+    pub(crate) fn excess(&self, film: &Film) -> Option<String> {
+        let seconds = film.cost() / GPU_COST_PER_SECOND;
         (seconds > self.max_gpu_seconds).then(|| {
             format!(
-                "the render is estimated at {} GPU-seconds, and this farm's limit for one render is {}; lower image.width, image.height, image.samples or fractal.iterations, or ask the installer to raise the limit",
+                "the render is estimated at {} GPU-seconds, and this farm's limit for one render is {}; lower image.width, image.height, image.samples, fractal.iterations or a film's frames, or ask the installer to raise the limit",
                 seconds.ceil(),
                 self.max_gpu_seconds,
             )

@@ -8,7 +8,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::{ResourceExt, api::DynamicObject};
 use quatfarm_crd::JuliaRenderStatus;
 use quatfarm_dispatch::{Job, JobId, Submission};
-use quatfarm_scene::Render;
+use quatfarm_scene::{Refusal, Render, Survey};
 
 use crate::Limits;
 
@@ -33,6 +33,8 @@ pub struct Spec {
 pub struct Valid {
     pub submission: Submission,
     pub hash: String,
+    /// Unknown while the frames of a long film are being checked.
+    pub survey: Option<Survey>,
     /// The title of a render that is only being timed.
     pub trial: Option<String>,
     pub deadline_seconds: Option<u32>,
@@ -56,6 +58,9 @@ pub struct Record {
     /// The last call failed, so even an outcome waits for `next_write`.
     pub backing_off: bool,
 }
+
+/// A film of more frames is checked beside the operator's loop, so that it holds up no other.
+const QUICKLY_SURVEYED: u32 = 100;
 
 /// A small render is done by then, and gets one write in all.
 const FIRST_WRITE: Duration = Duration::from_millis(400);
@@ -85,29 +90,69 @@ impl Spec {
             let asked = render.scheduling.priority;
             let trial = object.annotations().get(quatfarm_crd::TRIAL).cloned();
             let job = Job {
-                id: JobId::new(&identity.uid, &render.frame),
+                id: JobId::new(&identity.uid, &render.film),
                 namespace: identity.namespace.clone(),
                 name: identity.name.clone(),
-                frame: render.frame,
+                film: render.film,
                 trial: trial.is_some(),
             };
             Valid {
-                hash: job.frame.hash(),
+                hash: job.film.hash(),
+                survey: None,
                 trial,
                 deadline_seconds: render.active_deadline_seconds,
-                excess: limits.excess(&job.frame),
+                excess: limits.excess(&job.film),
                 lowered_from: (asked != policy.scheduling.priority).then_some(asked),
                 submission: Submission { job, policy },
             }
         };
-        Self {
+        let mut read = Self {
             generation: object.metadata.generation.unwrap_or_default(),
             render: Render::from_spec(spec.clone())
                 .map(valid)
                 .map_err(|refusal| refusal.to_string()),
             ttl_seconds: spec["ttlSecondsAfterFinished"].as_i64(),
             is_new: true,
+        };
+        if let Some(film) = read
+            .unsurveyed()
+            .map(|job| &job.film)
+            .filter(|film| film.count() <= QUICKLY_SURVEYED)
+        {
+            read.note_survey(film.survey());
         }
+        read
+    }
+
+    pub fn unsurveyed(&self) -> Option<&Job> {
+        let valid = self
+            .render
+            .as_ref()
+            .ok()
+            .filter(|valid| valid.survey.is_none());
+        valid.map(|valid| &valid.submission.job)
+    }
+
+    pub fn note_survey(&mut self, survey: Result<Survey, Refusal>) {
+        self.is_new = true;
+        if let Ok(valid) = &mut self.render {
+            match survey
+                .and_then(|survey| survey.check_backend(valid.submission.policy.scheduling.backend))
+            {
+                Ok(survey) => valid.survey = Some(survey),
+                Err(refusal) => self.render = Err(refusal.to_string()),
+            }
+        }
+    }
+
+    /// An edit that leaves the film as it is does not check it again.
+    pub fn replace(&mut self, mut new: Self) {
+        if let (Ok(old), Some(job)) = (&self.render, new.unsurveyed())
+            && let Some(survey) = old.survey.filter(|_| old.submission.job.id == job.id)
+        {
+            new.note_survey(Ok(survey));
+        }
+        *self = new;
     }
 }
 
@@ -136,6 +181,13 @@ impl Record {
     pub fn submission(&self) -> Option<&Submission> {
         let valid = self.spec.render.as_ref().ok()?;
         (!self.status.is_finished()).then_some(&valid.submission)
+    }
+
+    /// A film that is being checked is kept as suspended, so that its segments are not swept up.
+    pub fn wanted(&self) -> Option<Submission> {
+        let mut submission = self.submission()?.clone();
+        submission.policy.suspended |= self.spec.unsurveyed().is_some();
+        Some(submission)
     }
 
     /// Whether `ttlSecondsAfterFinished` has run out.

@@ -26,6 +26,7 @@ use crate::{
     pools::Pools,
     record::{Identity, Record, Spec, keep_workers},
     status,
+    surveys::Surveys,
     watch::watch_renders,
     writer::{Writer, notice},
 };
@@ -72,6 +73,7 @@ pub struct Operator {
     snapshots: watch::Receiver<Snapshot>,
     dispatcher: Option<Dispatcher>,
     calls: JoinSet<Answer>,
+    surveys: Surveys,
     pools: Option<Pools>,
     downloads: Option<Downloads>,
 }
@@ -101,6 +103,7 @@ impl Operator {
             snapshots,
             dispatcher: Some(dispatcher),
             calls: JoinSet::new(),
+            surveys: Surveys::default(),
             pools: None,
             downloads: None,
         })
@@ -147,6 +150,10 @@ impl Operator {
                 ended = &mut dispatching => return Ok(ended?),
                 Some(events) = events.next() => events.into_iter().for_each(|event| self.observe(event)),
                 Some(answer) = self.calls.join_next() => self.hear(answer?),
+                Some(ended) = self.surveys.end_one(&mut self.records) => {
+                    ended?;
+                    self.wanted_is_stale = true;
+                }
                 Ok(()) = self.snapshots.changed() => {}
                 () = sleep(LONGEST_ROUND) => {}
             }
@@ -156,6 +163,7 @@ impl Operator {
             if *self.listed.borrow() {
                 self.update_statuses();
                 self.update_wanted();
+                self.surveys.start(self.records.values());
                 self.start_calls();
                 if let Some(pools) = &mut self.pools {
                     pools.steer(self.records.values(), &self.snapshots.borrow())?;
@@ -197,7 +205,9 @@ impl Operator {
         }
         match self.records.get_mut(&identity.uid) {
             Some(record) if object.metadata.generation == Some(record.spec.generation) => return,
-            Some(record) => record.spec = Spec::read(&identity, object, &self.limits),
+            Some(record) => record
+                .spec
+                .replace(Spec::read(&identity, object, &self.limits)),
             None => {
                 self.arrivals += 1;
                 let record = Record::new(identity, object, self.arrivals, &self.limits);
@@ -259,10 +269,7 @@ impl Operator {
                 .filter(|record| !record.status.is_finished())
                 .collect();
             unfinished.sort_by_key(|record| (record.created, record.arrival));
-            let submissions = unfinished
-                .into_iter()
-                .filter_map(Record::submission)
-                .cloned();
+            let submissions = unfinished.into_iter().filter_map(Record::wanted);
             self.wanted.send_replace(Some(submissions.collect()));
         }
     }

@@ -21,6 +21,7 @@ const ABANDONED: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ResultHead {
+    /// On the film's reel.
     pub rows: Rows,
     pub adler: u32,
     pub hit: bool,

@@ -164,10 +164,12 @@ impl ResultReader {
         Ok(())
     }
 
-    pub async fn close(self) {
-        if let Ok(stream) = self.queue.stream(RESULT_STREAM).await {
-            // Failing that, the server removes it after `CONSUMER_LIFE`.
-            let _ = stream.delete_consumer(&self.consumer).await;
-        }
+    /// Does not wait. Should it fail, the server removes the consumer by itself.
+    pub fn close(self) {
+        tokio::spawn(async move {
+            if let Ok(stream) = self.queue.stream(RESULT_STREAM).await {
+                let _ = stream.delete_consumer(&self.consumer).await;
+            }
+        });
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_nats::jetstream::{self, AckKind};
 use futures::StreamExt;
 use quatfarm_dispatch::JobId;
-use quatfarm_scene::{Frame, Rows};
+use quatfarm_scene::{Film, Frame, Rows};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -27,6 +27,14 @@ const PUBLISH_BATCH: usize = 256;
 pub struct Tile {
     pub frame: Frame,
     pub rows: Rows,
+    /// Where the frame starts on its film's reel.
+    pub top: u32,
+}
+
+impl Tile {
+    pub fn reel_rows(&self) -> Rows {
+        self.rows.shifted_down(self.top)
+    }
 }
 
 pub struct Delivery {
@@ -74,23 +82,33 @@ impl Queue {
     pub async fn publish_tiles(
         &self,
         job: JobId,
-        frame: &Frame,
+        film: &Film,
         tiles: &[Rows],
     ) -> Result<(), QueueError> {
         for batch in tiles.chunks(PUBLISH_BATCH) {
             self.require_connection()?;
             let mut acks = Vec::with_capacity(batch.len());
-            for &rows in batch {
-                let payload = envelope::seal(&Tile {
-                    frame: frame.clone(),
-                    rows,
-                });
-                acks.push(
-                    self.jetstream
-                        .publish(subjects::tiles(job), payload)
-                        .await
-                        .doing("publish a tile")?,
+            for of_one_frame in
+                batch.chunk_by(|a, b| film.number_at(a.start) == film.number_at(b.start))
+            {
+                let number = film.number_at(of_one_frame[0].start);
+                let (frame, top) = (
+                    film.frame(number).doing("resolve a frame")?,
+                    film.rows_of(number).start,
                 );
+                for rows in of_one_frame {
+                    let payload = envelope::seal(&Tile {
+                        frame: frame.clone(),
+                        rows: rows.shifted_up(top),
+                        top,
+                    });
+                    acks.push(
+                        self.jetstream
+                            .publish(subjects::tiles(job), payload)
+                            .await
+                            .doing("publish a tile")?,
+                    );
+                }
             }
             for ack in acks {
                 ack.await.doing("publish a tile")?;

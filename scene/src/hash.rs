@@ -6,12 +6,23 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{Scene, frame::SCENE_SCHEMA};
+use crate::{Animation, Interpolation, Scene, animation::Motion, frame::SCENE_SCHEMA};
 
 const FORM_VERSION: &str = "quatfarm scene 1";
 
 pub(crate) fn of_scene(scene: &Scene) -> String {
-    let mut lines = Vec::new();
+    of_lines(scene, Vec::new())
+}
+
+pub(crate) fn of_film(scene: &Scene, animation: &Animation, motion: &Motion) -> String {
+    let mut lines: Vec<String> = motion.canonical_lines().collect();
+    lines.push(format!("frames={}", animation.frames));
+    lines.extend((animation.turntable != 0).then(|| format!("turntable={}", animation.turntable)));
+    lines.extend((animation.interpolation == Interpolation::Smooth).then(|| "smooth".into()));
+    of_lines(scene, lines)
+}
+
+fn of_lines(scene: &Scene, mut lines: Vec<String>) -> String {
     canonical_lines("", &json!(scene), &SCENE_SCHEMA, &mut lines);
     lines.sort();
     short_digest(&format!("{FORM_VERSION}\n{}", lines.join("\n")))

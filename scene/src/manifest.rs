@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Refusal, Render, schema::excerpt};
+use crate::{Override, Refusal, Render, Survey, schema::excerpt};
 
 pub const API_VERSION: &str = "quatfarm.dev/v1alpha1";
 pub const KIND: &str = "JuliaRender";
@@ -33,6 +33,7 @@ pub struct Manifest {
     pub name: String,
     pub namespace: Option<String>,
     pub render: Render,
+    pub survey: Survey,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -49,6 +50,13 @@ pub enum ManifestError {
 
 /// Every `JuliaRender` in the file, checked. Resources of other API groups are passed over.
 pub fn read_manifests(bytes: &[u8]) -> Result<Vec<Manifest>, ManifestError> {
+    read_manifests_with(bytes, &[])
+}
+
+pub fn read_manifests_with(
+    bytes: &[u8],
+    overrides: &[Override],
+) -> Result<Vec<Manifest>, ManifestError> {
     if bytes.len() > MAX_MANIFEST_BYTES {
         return Err(ManifestError::TooLarge);
     }
@@ -63,17 +71,30 @@ pub fn read_manifests(bytes: &[u8]) -> Result<Vec<Manifest>, ManifestError> {
             Some(name) => excerpt(name),
             None => format!("document {}", index + 1),
         };
-        manifests.extend(
-            read_resource(resource).map_err(|refusal| ManifestError::Refused {
+        manifests.extend(read_resource(resource, overrides).map_err(|refusal| {
+            ManifestError::Refused {
                 resource: label,
                 refusal,
-            })?,
-        );
+            }
+        })?);
     }
     if manifests.is_empty() {
         return Err(ManifestError::NoRender);
     }
     Ok(manifests)
+}
+
+pub(crate) fn yaml_options() -> serde_saphyr::Options {
+    serde_saphyr::options! {
+        leading_zero_numbers_as_strings: true,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
+        // Room for any real 1 MiB of manifests, and none for an alias bomb.
+        budget: serde_saphyr::budget! {
+            max_documents: 20_000,
+            max_nodes: 400_000,
+            max_total_scalar_bytes: 4 * MAX_MANIFEST_BYTES,
+        },
+    }
 }
 
 fn documents(text: &str) -> Result<Vec<Value>, ManifestError> {
@@ -83,17 +104,7 @@ fn documents(text: &str) -> Result<Vec<Value>, ManifestError> {
     if let Ok(values @ [_, _, ..]) = json.collect::<Result<Vec<Value>, _>>().as_deref() {
         return Ok(values.to_vec());
     }
-    let options = serde_saphyr::options! {
-        leading_zero_numbers_as_strings: true,
-        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
-        // Room for any real 1 MiB of manifests, and none for an alias bomb.
-        budget: serde_saphyr::budget! {
-            max_documents: 20_000,
-            max_nodes: 400_000,
-            max_total_scalar_bytes: 4 * MAX_MANIFEST_BYTES,
-        },
-    };
-    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+    serde_saphyr::from_multiple_with_options(text, yaml_options()).map_err(|error| {
         let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         // Text copied from a web page often holds these, and they look like spaces in the excerpt.
         let hint = match text.lines().position(|line| line.contains('\u{a0}')) {
@@ -118,7 +129,7 @@ fn list_items(mut document: Value) -> Vec<Value> {
     }
 }
 
-fn read_resource(mut resource: Value) -> Result<Option<Manifest>, Refusal> {
+fn read_resource(mut resource: Value, overrides: &[Override]) -> Result<Option<Manifest>, Refusal> {
     let api_version = text_at(&resource["apiVersion"], "apiVersion")?;
     let kind = text_at(&resource["kind"], "kind")?;
     if !api_version.starts_with("quatfarm") && !kind.eq_ignore_ascii_case(KIND) {
@@ -146,11 +157,17 @@ fn read_resource(mut resource: Value) -> Result<Option<Manifest>, Refusal> {
     let namespace = metadata["namespace"].as_str().map(str::to_owned);
     let render = match resource["spec"].take() {
         Value::Null => return Err(Refusal::of("spec", "is required")),
-        spec => Render::from_spec(spec)?,
+        mut spec => {
+            overrides
+                .iter()
+                .try_for_each(|field| field.apply(&mut spec))?;
+            Render::from_spec(spec)?
+        }
     };
     Ok(Some(Manifest {
         name,
         namespace,
+        survey: render.survey()?,
         render,
     }))
 }

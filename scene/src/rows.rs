@@ -32,6 +32,14 @@ impl Rows {
         self.start <= other.start && other.end <= self.end
     }
 
+    pub fn shifted_up(self, rows: u32) -> Self {
+        Self::new(self.start - rows, self.end - rows)
+    }
+
+    pub fn shifted_down(self, rows: u32) -> Self {
+        Self::new(self.start + rows, self.end + rows)
+    }
+
     /// These rows, cut at every multiple of `tile_rows`.
     pub fn tiles(self, tile_rows: u32) -> impl Iterator<Item = Rows> {
         let tile_from = move |start: u32| {

@@ -114,6 +114,12 @@ pub struct Image {
     pub samples: u32,
 }
 
+impl Image {
+    pub fn extension(&self) -> &'static str {
+        "png"
+    }
+}
+
 impl Default for Image {
     fn default() -> Self {
         Self {

@@ -51,7 +51,7 @@ pub(crate) fn check(value: &Value, schema: &Value) -> Result<(), Refusal> {
 }
 
 /// An optional field's type is a list that ends in "null".
-fn type_of(schema: &Value) -> &str {
+pub(crate) fn type_of(schema: &Value) -> &str {
     let named = &schema["type"];
     named.as_str().or(named[0].as_str()).unwrap_or_default()
 }
@@ -73,7 +73,23 @@ impl Checker {
         match (type_of(schema), value) {
             ("object", Value::Object(fields)) => self.object(path, fields, schema),
             ("array", Value::Array(items)) => self.list(path, items, schema),
-            ("boolean", Value::Bool(_)) | ("string", Value::String(_)) => {}
+            ("boolean", Value::Bool(_)) => {}
+            ("string", Value::String(text)) => {
+                if let Some(choices) = schema["enum"]
+                    .as_array()
+                    .filter(|choices| !choices.contains(value))
+                {
+                    let choices: Vec<&str> = choices.iter().filter_map(Value::as_str).collect();
+                    self.refuse(
+                        path,
+                        format!(
+                            "must be one of {}, not {:?}",
+                            choices.join(", "),
+                            excerpt(text)
+                        ),
+                    );
+                }
+            }
             ("number", Value::Number(_)) => self.number(path, value, schema),
             ("integer", Value::Number(number)) if !number.is_f64() => {
                 self.number(path, value, schema);

@@ -6,7 +6,9 @@ use schemars::{JsonSchema, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Frame, Precision, Refusal, Scene, schema};
+use crate::{Animation, Film, Frame, Refusal, Scene, Survey, schema};
+
+pub(crate) static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<RenderSpec>);
 
 /// What to render, and how to schedule it. Only fractal.c is required.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -14,6 +16,9 @@ use crate::{Frame, Precision, Refusal, Scene, schema};
 pub struct RenderSpec {
     #[serde(flatten)]
     pub scene: Scene,
+    /// Makes a film of the scene, as numbered frames.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub animation: Option<Animation>,
     /// How the farm runs the render. Editing it never renders again.
     #[serde(default)]
     pub scheduling: Scheduling,
@@ -96,10 +101,11 @@ impl JsonSchema for Backend {
     }
 }
 
-/// A spec that has passed every rule.
+/// A spec that has passed every rule but those of [`Render::survey`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Render {
     pub frame: Frame,
+    pub film: Film,
     pub scheduling: Scheduling,
     pub suspend: bool,
     pub active_deadline_seconds: Option<u32>,
@@ -109,24 +115,23 @@ pub struct Render {
 impl Render {
     /// Checks a resource's `spec`. A local render and the operator both come through here.
     pub fn from_spec(mut spec: Value) -> Result<Self, Refusal> {
-        static SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<RenderSpec>);
-        schema::normalise(&mut spec, &SCHEMA);
-        schema::check(&spec, &SCHEMA)?;
+        schema::normalise(&mut spec, &SPEC_SCHEMA);
+        schema::check(&spec, &SPEC_SCHEMA)?;
         let spec: RenderSpec = serde_path_to_error::deserialize(spec)
             .map_err(|error| Refusal::of(&format!("spec.{}", error.path()), error.inner()))?;
-        let frame = Frame::new(spec.scene)?;
-        if spec.scheduling.backend == Backend::Gpu && frame.precision() == Precision::Double {
-            return Err(Refusal::of(
-                "spec.scheduling.backend",
-                "cannot be GPU: this view is too fine for a GPU's 32-bit numbers, so it is traced in 64 bits on CPUs; use Any or CPU",
-            ));
-        }
+        let film = Film::new(spec.scene, spec.animation)?;
         Ok(Self {
-            frame,
+            frame: film.first().clone(),
+            film,
             scheduling: spec.scheduling,
             suspend: spec.suspend,
             active_deadline_seconds: spec.active_deadline_seconds,
             ttl_seconds_after_finished: spec.ttl_seconds_after_finished,
         })
+    }
+
+    /// Checks every frame. For a long film that takes seconds.
+    pub fn survey(&self) -> Result<Survey, Refusal> {
+        self.film.survey()?.check_backend(self.scheduling.backend)
     }
 }

@@ -38,13 +38,18 @@ pub fn row_cost(frame: &Frame) -> u64 {
 
 /// The rows in each tile: as requested or planned by cost, and within the memory limit either way.
 pub fn tile_rows(frame: &Frame, requested: Option<u32>) -> u32 {
+    rows_for(frame, 1, requested)
+}
+
+pub(crate) fn rows_for(frame: &Frame, frames: u32, requested: Option<u32>) -> u32 {
     let height = u64::from(frame.image.height);
     let fit_in_memory = MOST_TILE_BYTES / (3 * u64::from(frame.image.width));
     let rows = match requested {
         Some(rows) => u64::from(rows).min(fit_in_memory),
         None => {
             let cost = row_cost(frame);
-            let tile_cost = (cost * height / TILES_WANTED).clamp(LEAST_TILE_COST, MOST_TILE_COST);
+            let tile_cost = ((cost * height).saturating_mul(frames.into()) / TILES_WANTED)
+                .clamp(LEAST_TILE_COST, MOST_TILE_COST);
             let rows = (tile_cost / cost).min(fit_in_memory);
             let block = if rows >= BLOCK_ROWS {
                 BLOCK_ROWS

@@ -5,6 +5,7 @@
 
 mod canvas;
 mod clouds;
+mod collector;
 mod download;
 mod metrics;
 mod patience;

@@ -3,7 +3,7 @@
 //! Images go to `<namespace>/<name>/<scene hash>.png`. Unfinished work goes to `_segments/<job>/`,
 //! which no namespace can be called.
 
-use std::{error::Error, io, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, error::Error, io, path::PathBuf, sync::Arc};
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
@@ -136,35 +136,57 @@ impl Store {
         self.prefix.clone().join(namespace).join(name)
     }
 
-    pub(crate) fn image_path(&self, job: &Job) -> Path {
-        if job.trial {
-            return self.work_path(job.id).join("trial.png");
+    fn output_path(&self, job: &Job) -> Path {
+        match job.trial {
+            true => self.work_path(job.id),
+            false => self.folder_of(&job.namespace, &job.name),
         }
-        let folder = self.folder_of(&job.namespace, &job.name);
-        folder.join(format!("{}.png", job.frame.hash()))
     }
 
-    pub(crate) fn image_url(&self, job: &Job) -> String {
-        format!(
-            "{}/{}/{}/{}.png",
-            self.url,
-            job.namespace,
-            job.name,
-            job.frame.hash()
-        )
+    pub(crate) fn frame_path(&self, job: &Job, number: u32) -> Path {
+        job.film
+            .stored_name(number)
+            .split('/')
+            .fold(self.output_path(job), Path::join)
+    }
+
+    /// Of the still, or of the folder of a film's frames.
+    pub(crate) fn output_url(&self, job: &Job) -> String {
+        let last = if job.film.is_still() {
+            job.film.stored_name(0)
+        } else {
+            job.film.hash() + "/"
+        };
+        format!("{}/{}/{}/{last}", self.url, job.namespace, job.name)
     }
 
     pub(crate) fn work_path(&self, job: JobId) -> Path {
         self.prefix.clone().join(SEGMENTS).join(job.to_string())
     }
 
-    /// The size of the job's finished image, if it is there.
-    pub(crate) async fn image_bytes(&self, job: &Job) -> Result<Option<u64>, StoreError> {
-        match self.objects.head(&self.image_path(job)).await {
-            Ok(object) => Ok(Some(object.size)),
-            Err(object_store::Error::NotFound { .. }) => Ok(None),
-            Err(error) => Err(error.into()),
+    /// The sizes of the job's finished frames, by number. The hash in their path says that they are its own.
+    pub(crate) async fn frames(&self, job: &Job) -> Result<BTreeMap<u32, u64>, StoreError> {
+        let film = &job.film;
+        if film.is_still() {
+            return match self.objects.head(&self.frame_path(job, 0)).await {
+                Ok(object) => Ok([(0, object.size)].into()),
+                Err(object_store::Error::NotFound { .. }) => Ok(BTreeMap::new()),
+                Err(error) => Err(error.into()),
+            };
         }
+        let objects = self
+            .objects
+            .list(Some(&self.output_path(job).join(film.hash())));
+        let frames = objects.try_filter_map(async |object| {
+            let number = object
+                .location
+                .filename()
+                .and_then(|name| film.number_of_file(name));
+            Ok(number
+                .filter(|number| film.numbers().contains(number))
+                .map(|number| (number, object.size)))
+        });
+        Ok(frames.try_collect().await?)
     }
 
     pub(crate) async fn segments(&self, job: JobId) -> Result<Vec<Segment>, StoreError> {
@@ -201,6 +223,21 @@ impl Store {
             .get(&self.work_path(job).join(segment.name()))
             .await?
             .bytes()
+            .await?)
+    }
+
+    pub(crate) async fn delete_segments(
+        &self,
+        job: JobId,
+        segments: Vec<Segment>,
+    ) -> Result<(), StoreError> {
+        let folder = self.work_path(job);
+        let paths = futures::stream::iter(segments)
+            .map(move |segment| Ok(folder.clone().join(segment.name())));
+        Ok(self
+            .objects
+            .delete_stream(paths.boxed())
+            .try_for_each(async |_| Ok(()))
             .await?)
     }
 

@@ -7,7 +7,7 @@ use object_store::{
 };
 use quatfarm_codec::{file_end, file_start};
 use quatfarm_dispatch::Job;
-use tokio::task::JoinSet;
+use tokio::{sync::Semaphore, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -25,6 +25,9 @@ const READS_AT_ONCE: usize = 3;
 pub struct Upload<'a> {
     pub store: &'a Store,
     pub job: &'a Job,
+    pub number: u32,
+    /// Bounds the memory of uploads in parts.
+    pub places: &'a Semaphore,
     pub patience: &'a Patience,
     pub stop: &'a CancellationToken,
 }
@@ -33,8 +36,13 @@ impl Upload<'_> {
     /// Returns the image's size.
     pub async fn run(&self, parts: &[Part]) -> Result<u64, StoreError> {
         let Self { store, job, .. } = self;
-        let start = Bytes::from(file_start(&job.name, &job.frame));
-        let end = Bytes::from(file_end(adler_of(&job.frame, parts)));
+        let frame = job
+            .film
+            .frame(self.number)
+            .map_err(|refusal| StoreError::Failed(refusal.to_string()))?;
+        let path = store.frame_path(job, self.number);
+        let start = Bytes::from(file_start(&job.name, &frame));
+        let end = Bytes::from(file_end(adler_of(&frame, parts)));
         let bytes = parts.iter().map(|part| part.segment.bytes).sum::<u64>()
             + (start.len() + end.len()) as u64;
         let reads: Vec<_> = parts.iter().map(|part| self.read(part)).collect();
@@ -44,13 +52,14 @@ impl Upload<'_> {
 
         if store.folder.is_some() {
             // Written beside the segments, so that a kill leaves no staging file among the images.
-            let draft = store.work_path(job.id).join("image");
+            let draft = store
+                .work_path(job.id)
+                .join(format!("draft-{}", self.number));
             self.write(&draft, Attributes::new(), bytes, chunks).await?;
-            store.objects.rename(&draft, &store.image_path(job)).await?;
+            store.objects.rename(&draft, &path).await?;
         } else {
             let attributes = Attributes::from_iter([(Attribute::ContentType, "image/png")]);
-            self.write(&store.image_path(job), attributes, bytes, chunks)
-                .await?;
+            self.write(&path, attributes, bytes, chunks).await?;
         }
         Ok(bytes)
     }
@@ -81,6 +90,7 @@ impl Upload<'_> {
                 .await?;
             return Ok(());
         }
+        let _place = self.stop.run_until_cancelled(self.places.acquire()).await;
         let mut upload = self
             .patience
             .watch(objects.put_multipart_opts(path, attributes.into()))

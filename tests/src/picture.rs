@@ -55,7 +55,9 @@ impl Picture {
             .unwrap()
             .remove(0)
             .render
-            .frame;
+            .film
+            .first()
+            .clone();
         let comparison = Comparison::new(&frame, &self.rgb, &Self::decode(&read("png")).rgb);
         assert!(comparison.matches(), "{name}: {comparison}");
     }

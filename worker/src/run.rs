@@ -236,7 +236,7 @@ impl Worker {
             };
             let tile_ref = TileRef {
                 job,
-                rows: tile.rows,
+                rows: tile.reel_rows(),
             };
             if attempt > MOST_DELIVERIES {
                 let cause = format!(
@@ -262,6 +262,7 @@ impl Worker {
                     workshop,
                     ticket,
                     tile: tile_ref,
+                    rows: tile.rows,
                     frame: tile.frame,
                     cancel,
                     carried,

@@ -11,7 +11,7 @@ use std::{
 use quatfarm_dispatch::{Spent, TileRef, WorkerProfile};
 use quatfarm_engine::{EngineError, Rendered};
 use quatfarm_queue::{BandResult, Queue, ResultHead};
-use quatfarm_scene::{Frame, row_cost};
+use quatfarm_scene::{Frame, Rows, row_cost};
 use tokio::sync::{Semaphore, mpsc};
 
 use crate::{Tracer, health::self_check, holding::Ticket, metrics::Metrics};
@@ -49,6 +49,8 @@ pub struct TileTask {
     pub ticket: Ticket,
     pub tile: TileRef,
     pub frame: Frame,
+    /// Within the frame.
+    pub rows: Rows,
     pub cancel: Arc<AtomicBool>,
     /// Waiting and sending since the last tile was taken. They ride with this one's result.
     pub carried: Spent,
@@ -82,7 +84,7 @@ impl TileTask {
         let (tracer, frame, rows, cancel) = (
             self.workshop.tracer.clone(),
             self.frame.clone(),
-            self.tile.rows,
+            self.rows,
             self.cancel.clone(),
         );
         let cause =
@@ -131,7 +133,7 @@ impl TileTask {
             metrics.seconds.with_label_values(&[stage]).inc_by(seconds);
         }
         let head = ResultHead {
-            rows: rendered.band.rows,
+            rows: self.tile.rows,
             adler: rendered.band.adler,
             hit: rendered.hit,
             rays: rendered.rays,

@@ -49,6 +49,236 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              animation:
+                description: Makes a film of the scene, as numbered frames.
+                nullable: true
+                properties:
+                  frames:
+                    description: How many frames the film has, 1 to 100000. They are counted from 0.
+                    format: int32
+                    maximum: 100000.0
+                    minimum: 1.0
+                    type: integer
+                  interpolation:
+                    default: linear
+                    description: |-
+                      linear, or smooth: a curve through the keyframes that starts and ends at rest and never
+                      overshoots. A smooth fov changes by an even factor, as a zoom should.
+                    enum:
+                    - linear
+                    - smooth
+                    type: string
+                  keyframes:
+                    default: []
+                    description: |-
+                      Values at chosen frames. A value moves between the keyframes that give it, starts from the
+                      scene's own unless frame 0 gives it, and stays after the last.
+                    items:
+                      description: >-
+                        A frame's number, and any continuous values of the scene. Lists of lights and
+                        the like go by position.
+                      properties:
+                        camera:
+                          description: Where the picture is taken from.
+                          properties:
+                            fov:
+                              description: The vertical field of view in degrees, above 0 and below 180.
+                              exclusiveMaximum: true
+                              exclusiveMinimum: true
+                              maximum: 180.0
+                              minimum: 0.0
+                              type: number
+                            lookAt:
+                              description: The point in the middle of the picture, as [x, y, z].
+                              items:
+                                maximum: 1000000000000.0
+                                minimum: -1000000000000.0
+                                type: number
+                              maxItems: 6
+                              minItems: 3
+                              type: array
+                              x-kubernetes-validations:
+                              - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                rule: size(self) <= 3
+                            position:
+                              description: Where the camera stands, as [x, y, z]. The solid lies within 2 of the origin.
+                              items:
+                                maximum: 1000000000000.0
+                                minimum: -1000000000000.0
+                                type: number
+                              maxItems: 6
+                              minItems: 3
+                              type: array
+                              x-kubernetes-validations:
+                              - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                rule: size(self) <= 3
+                            up:
+                              description: >-
+                                The direction that is up in the picture, as [x, y, z]. It must not run along
+                                the view.
+                              items:
+                                maximum: 1000000000000.0
+                                minimum: -1000000000000.0
+                                type: number
+                              maxItems: 6
+                              minItems: 3
+                              type: array
+                              x-kubernetes-validations:
+                              - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                rule: size(self) <= 3
+                          type: object
+                        fractal:
+                          description: The quaternion Julia set to draw.
+                          properties:
+                            c:
+                              description: "The constant in z^2 + c: four numbers, the real part first. Its length is at most 2."
+                              items:
+                                maximum: 2.0
+                                minimum: -2.0
+                                type: number
+                              maxItems: 8
+                              minItems: 4
+                              type: array
+                              x-kubernetes-validations:
+                              - message: "needs 4 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                rule: size(self) <= 4
+                            slice:
+                              description: >-
+                                The fourth coordinate, at which the set is cut to give a solid. Past -2 and 2
+                                there is nothing.
+                              maximum: 100.0
+                              minimum: -100.0
+                              type: number
+                          type: object
+                        frame:
+                          description: The frame that has these values.
+                          maximum: 99999.0
+                          minimum: 0.0
+                          type: integer
+                        lights:
+                          description: >-
+                            Up to 8 point lights, which do not fade with distance. The default is one white
+                            light.
+                          items:
+                            properties:
+                              color:
+                                description: The light's colour in linear [red, green, blue], each usually 0 to 1.
+                                items:
+                                  maximum: 1000000.0
+                                  minimum: 0.0
+                                  type: number
+                                maxItems: 6
+                                minItems: 3
+                                type: array
+                                x-kubernetes-validations:
+                                - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                  rule: size(self) <= 3
+                              intensity:
+                                description: A factor on the light's colour.
+                                maximum: 1000000.0
+                                minimum: 0.0
+                                type: number
+                              position:
+                                description: Where the light stands, as [x, y, z].
+                                items:
+                                  maximum: 1000000000000.0
+                                  minimum: -1000000000000.0
+                                  type: number
+                                maxItems: 6
+                                minItems: 3
+                                type: array
+                                x-kubernetes-validations:
+                                - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                  rule: size(self) <= 3
+                            type: object
+                          maxItems: 8
+                          type: array
+                        material:
+                          description: The solid's Phong surface.
+                          properties:
+                            ambient:
+                              description: The share of the colour that shows without any light.
+                              maximum: 1000000.0
+                              minimum: 0.0
+                              type: number
+                            color:
+                              description: The surface's colour in linear [red, green, blue], each usually 0 to 1.
+                              items:
+                                maximum: 1000000.0
+                                minimum: 0.0
+                                type: number
+                              maxItems: 6
+                              minItems: 3
+                              type: array
+                              x-kubernetes-validations:
+                              - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                rule: size(self) <= 3
+                            diffuse:
+                              description: The strength of matte reflection.
+                              maximum: 1000000.0
+                              minimum: 0.0
+                              type: number
+                            shininess:
+                              description: The Phong exponent, above 0. More gives smaller highlights.
+                              exclusiveMinimum: true
+                              maximum: 1000000.0
+                              minimum: 0.0
+                              type: number
+                            specular:
+                              description: The strength of highlights.
+                              maximum: 1000000.0
+                              minimum: 0.0
+                              type: number
+                          type: object
+                        shading:
+                          description: Shadows and the background.
+                          properties:
+                            background:
+                              description: The colour where no ray hits, in linear [red, green, blue], each usually 0 to 1.
+                              items:
+                                maximum: 1000000.0
+                                minimum: 0.0
+                                type: number
+                              maxItems: 6
+                              minItems: 3
+                              type: array
+                              x-kubernetes-validations:
+                              - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                rule: size(self) <= 3
+                          type: object
+                      required:
+                      - frame
+                      type: object
+                    maxItems: 1000
+                    type: array
+                  range:
+                    description: >-
+                      The first and last frame to render, as [first, last]. Unset means all. It is
+                      not part of the hash.
+                    items:
+                      format: int32
+                      maximum: 99999.0
+                      minimum: 0.0
+                      type: integer
+                    maxItems: 4
+                    minItems: 2
+                    nullable: true
+                    type: array
+                    x-kubernetes-validations:
+                    - message: "needs 2 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                      rule: size(self) <= 2
+                  turntable:
+                    default: 0
+                    description: |-
+                      Whole turns of the solid about the camera's up through lookAt, so that the film loops.
+                      A negative number turns the other way.
+                    format: int32
+                    maximum: 1000.0
+                    minimum: -1000.0
+                    type: integer
+                required:
+                - frames
+                type: object
               camera:
                 default:
                   fov: 45.0
@@ -496,6 +726,15 @@ spec:
                 description: The time from startTime to the latest progress, such as 1m20s.
                 nullable: true
                 type: string
+              frames:
+                description: The first and last frame of a film that this status is about.
+                items:
+                  format: int64
+                  type: integer
+                maxItems: 2
+                minItems: 2
+                nullable: true
+                type: array
               observedGeneration:
                 default: -1
                 description: >-
@@ -504,7 +743,7 @@ spec:
                 format: int64
                 type: integer
               output:
-                description: The URL of the finished image.
+                description: The URL of the finished image, or of the folder of a film's frames.
                 nullable: true
                 type: string
               phase:
@@ -520,8 +759,8 @@ spec:
                 type: string
               precision:
                 description: >-
-                  f32, or f64 for a view too fine for that. f64 is traced on CPUs, also by GPU
-                  workers.
+                  f32, f64 for a view too fine for that, or both. f64 is traced on CPUs, also by
+                  GPU workers.
                 nullable: true
                 type: string
               progress:

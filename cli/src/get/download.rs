@@ -5,12 +5,13 @@ use std::{io::Write, time::Duration};
 use anyhow::{Context, bail, ensure};
 use axum::http::{Request, Response, StatusCode, header::CONTENT_LENGTH};
 use http_body_util::BodyExt;
+use indicatif::ProgressBar;
 use kube::{Client, client::Body};
 use quatfarm_crd::Download;
 use quatfarm_stitcher::TICKET_HEADER;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::{cluster::is_name, render::progress_bar};
+use crate::cluster::is_name;
 
 /// Long enough for a stitcher's pod to be replaced.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -22,6 +23,7 @@ pub async fn fetch(
     name: &str,
     file: &str,
     sink: &mut impl Write,
+    bar: ProgressBar,
 ) -> anyhow::Result<()> {
     ensure!(
         is_name(&from.namespace) && is_name(&from.service),
@@ -37,7 +39,7 @@ pub async fn fetch(
     let length = response.headers().get(CONTENT_LENGTH);
     let length: u64 = (length.and_then(|length| length.to_str().ok()?.parse().ok()))
         .context("the answer does not say its length")?;
-    let bar = progress_bar(name, length).with_message("downloading");
+    bar.set_length(length);
     let mut body = response.into_body();
     while let Some(frame) = timeout(PATIENCE, body.frame())
         .await

@@ -3,22 +3,28 @@
 mod download;
 mod wait;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use futures::{StreamExt, TryStreamExt, stream};
+use indicatif::ProgressBar;
 
 use crate::{
     cluster::{ClusterFlags, is_name},
     flags::wrong_call,
+    frame_folder,
     output::{self, Output},
+    progress::progress_bar,
     signals,
 };
+
+const FRAMES_AT_ONCE: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The JuliaRender.
     name: String,
-    /// A file, a folder, or - for standard output [default: NAME-HASH.png]
+    /// A file, a folder, or - for standard output. A film needs a folder, and resumes in it [default: NAME-HASH.png or NAME-HASH/]
     #[arg(short, long, env = "QUATFARM_OUTPUT", value_name = "PATH")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -28,7 +34,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let stop = signals::stop_token()?;
     let outcome = stop.run_until_cancelled(get(args)).await;
-    outcome.context("interrupted; no file was written")?
+    outcome.context("interrupted; no file was written in part")?
 }
 
 async fn get(args: Args) -> anyhow::Result<()> {
@@ -44,27 +50,46 @@ async fn get(args: Args) -> anyhow::Result<()> {
     {
         return Err(wrong_call(format!("{wrong:?} is not a name in Kubernetes")));
     }
-    let status = wait::until_stored(&client, name).await?;
-    let hash = status.scene_hash.filter(|hash| is_name(hash));
-    let (hash, download) = hash.zip(status.download).with_context(|| {
+    let (film, status) = wait::until_stored(&client, name).await?;
+
+    let download = status.download.with_context(|| {
         format!(
             "{name}: this farm serves no downloads, as its operator has no --download-service; the image is at {}",
             status.output.unwrap_or_default()
         )
     })?;
-    let path = output::path_for(args.output.as_deref(), name, &hash);
-    let mut output = Output::create(&path)?;
-    download::fetch(
-        &client,
-        &download,
-        name,
-        &format!("{hash}.png"),
-        &mut output,
-    )
-    .await
-    .with_context(|| format!("{name}: cannot download the image"))?;
-    output
-        .finish()
-        .with_context(|| format!("cannot write {}", path.display()))?;
-    output::announce(&path)
+    let place = output::place_for(args.output.as_deref(), name, &film, true);
+    let fetch = async |number: u32, path: &Path, bar: ProgressBar| {
+        let (mut output, file) = (Output::create(path)?, film.stored_name(number));
+        let fetched = download::fetch(&client, &download, name, &file, &mut output, bar).await;
+        fetched.with_context(|| format!("{name}: cannot download {file}"))?;
+        output
+            .finish()
+            .with_context(|| format!("cannot write {}", path.display()))
+    };
+    let bar = progress_bar(name, 1).with_message("downloading");
+    if film.is_still() {
+        fetch(0, &place, bar).await?;
+    } else if place == Path::new("-") {
+        return Err(wrong_call(
+            "a film is a folder of frames, so -o cannot be -",
+        ));
+    } else {
+        let missing = frame_folder::missing(&place, &film)?;
+        bar.set_length(missing.len() as u64);
+        let frames = stream::iter(missing).map(async |number| {
+            fetch(
+                number,
+                &frame_folder::frame_path(&place, &film, number),
+                ProgressBar::hidden(),
+            )
+            .await
+        });
+        let fetched = frames
+            .buffer_unordered(FRAMES_AT_ONCE)
+            .inspect_ok(|()| bar.inc(1));
+        fetched.try_collect::<()>().await?;
+        bar.finish_and_clear();
+    }
+    output::announce(&place)
 }

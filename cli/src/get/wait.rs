@@ -9,16 +9,20 @@ use kube::{
 };
 use quatfarm_crd::{JuliaRender, JuliaRenderStatus, Phase};
 use quatfarm_operator::EMPTY_IMAGE;
+use quatfarm_scene::{Film, Render};
 use tokio::time::{sleep, timeout};
 
-use crate::render::progress_bar;
+use crate::progress::progress_bar;
 
 /// Asked for and not watched, so that the right to `get` this one resource is enough.
 const ASK_EVERY: Duration = Duration::from_millis(400);
 const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_OUTAGE: Duration = Duration::from_secs(120);
 
-pub async fn until_stored(client: &Client, name: &str) -> anyhow::Result<JuliaRenderStatus> {
+pub async fn until_stored(
+    client: &Client,
+    name: &str,
+) -> anyhow::Result<(Film, JuliaRenderStatus)> {
     let namespace = client.default_namespace();
     let resource = ApiResource::erase::<JuliaRender>(&());
     let renders = Api::<DynamicObject>::default_namespaced_with(client.clone(), &resource);
@@ -50,7 +54,10 @@ pub async fn until_stored(client: &Client, name: &str) -> anyhow::Result<JuliaRe
                         if summary.reason == EMPTY_IMAGE {
                             say(summary.message.clone());
                         }
-                        return Ok(status);
+                        let spec = Render::from_spec(render.data["spec"].clone()).context(
+                            "this quatfarm cannot read the render; is it older than the farm?",
+                        )?;
+                        return Ok((spec.film, status));
                     }
                     (_, Some(summary)) => {
                         say(summary.message.clone());

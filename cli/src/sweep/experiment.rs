@@ -39,7 +39,12 @@ impl Experiment {
         let mut backends = args.backend.clone();
         backends.retain(|backend| *backend != Backend::Any);
         backends.dedup();
-        if render.frame.precision() == Precision::Double {
+        if !render.film.is_still() {
+            return Err(wrong_call(
+                "a sweep times a still; add --set animation=null",
+            ));
+        }
+        if render.film.first().precision() == Precision::Double {
             if backends.contains(&Backend::Gpu) {
                 return Err(wrong_call(
                     "--backend gpu: this view is too fine for a GPU's 32-bit numbers",
@@ -51,7 +56,7 @@ impl Experiment {
         }
         Ok(Self {
             name: manifest.name.clone(),
-            frame: render.frame.clone(),
+            frame: render.film.first().clone(),
             scheduling: render.scheduling.clone(),
             backends,
             counts: args.workers.iter().copied().chain([1]).collect(),

@@ -14,17 +14,16 @@ use quatfarm_sweep::Report;
 use self::{cluster::Cluster, experiment::Experiment};
 use crate::{
     cluster::ClusterFlags,
-    flags::{NatsSecurity, wrong_call},
+    flags::{ManifestFlags, NatsSecurity, wrong_call},
     lan::Lan,
-    manifests,
     output::Output,
     signals,
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A manifest with one JuliaRender, or - for standard input.
-    file: PathBuf,
+    #[command(flatten)]
+    manifest: ManifestFlags,
     /// The worker counts to measure. 1 is always among them.
     #[arg(long, env = "QUATFARM_WORKERS", value_name = "COUNTS", value_delimiter = ',', default_value = "1,2,3,4,5",
         value_parser = clap::value_parser!(u32).range(1..=100_000))]
@@ -108,13 +107,13 @@ impl Place {
         let finished = lan
             .render(
                 "sweep",
-                trial.frame,
+                &trial.frame.clone().into(),
                 trial.scheduling,
                 &indicatif::ProgressBar::hidden(),
             )
             .await?;
         let seconds = started.elapsed().as_secs_f64();
-        std::fs::remove_file(&finished.file)?;
+        std::fs::remove_dir_all(lan.folder_of("sweep"))?;
         let totals = quatfarm_operator::totals_of(&finished.stored, finished.shared, seconds);
         Ok(Timed {
             seconds,
@@ -140,13 +139,12 @@ impl Place {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let [manifest]: [Manifest; 1] =
-        (manifests::read(&args.file)?.try_into()).map_err(|all: Vec<_>| {
-            wrong_call(format!(
-                "a sweep takes one render, and the manifest holds {}",
-                all.len()
-            ))
-        })?;
+    let [manifest]: [Manifest; 1] = (args.manifest.read()?.try_into()).map_err(|all: Vec<_>| {
+        wrong_call(format!(
+            "a sweep takes one render, and the manifest holds {}",
+            all.len()
+        ))
+    })?;
     let experiment = Experiment::new(&manifest, &args)?;
     // Opened first, so that a folder that cannot be written costs no sweep.
     let stem = format!(

@@ -13,7 +13,7 @@ use std::{
     time::Instant,
 };
 
-use quatfarm_scene::{RowSet, Rows, row_cost};
+use quatfarm_scene::{RowSet, Rows};
 
 use crate::{
     JobId, Outcome, Standing, StitcherOrder, StitcherReport, Submission, Wait, WorkerOrders,
@@ -132,9 +132,8 @@ impl Farm {
         match self.jobs.get_mut(&id) {
             Some(entry) => entry.submission = submission,
             None => {
-                let frame = &submission.job.frame;
                 let entry = Entry {
-                    cost: row_cost(frame) * u64::from(frame.image.height),
+                    cost: submission.job.film.cost() as u64,
                     submission,
                     arrival: self.submissions,
                     served: 0.0,
@@ -203,7 +202,7 @@ impl Farm {
             .0
             .values()
             .filter(|worker| worker.holds(entry.id()));
-        let height = entry.submission.job.frame.image.height;
+        let rows = entry.submission.job.film.reel().len();
         let wait = entry
             .can_run()
             .then(|| self.wait(entry, open, now))
@@ -214,7 +213,7 @@ impl Farm {
             workers: open.map_or(0, |_| holders.count() as u32),
             seconds_left: open
                 .filter(|_| wait.is_none())
-                .and_then(|open| open.pace.seconds_left(height)),
+                .and_then(|open| open.pace.seconds_left(rows)),
             wait,
             outcome: entry.outcome.clone(),
         }
@@ -227,7 +226,7 @@ impl Farm {
             Some(Wait::Stitcher)
         } else if let Some(cause) = open.and_then(|open| open.blocked.clone()) {
             Some(Wait::Store(cause))
-        } else if entry.rows_done == Some(entry.submission.job.frame.image.height) {
+        } else if entry.rows_done == Some(entry.submission.job.film.reel().len()) {
             None
         } else if !workers
             .clone()

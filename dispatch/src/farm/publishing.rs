@@ -2,8 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use quatfarm_scene::tile_rows;
-
 use super::{Decisions, Farm};
 use crate::{JobId, TileRef, window::Idle};
 
@@ -42,6 +40,9 @@ impl Farm {
                 })
                 .map(|(_, worker)| &worker.report)
                 .collect();
+            let film = &entry.submission.job.film;
+            let tile_rows = film.tile_rows(entry.submission.policy.scheduling.tile_rows);
+            open.is_scarce = film.tile_count(tile_rows) as usize <= seated.len();
             let idle = seated.iter().filter(|report| report.idle);
             let tile_seconds = idle
                 .clone()
@@ -65,10 +66,7 @@ impl Farm {
             let Some(heard) = open.heard.as_ref().filter(|_| open.blocked.is_none()) else {
                 continue;
             };
-            let frame = &entry.submission.job.frame;
-            let tile_rows = tile_rows(frame, entry.submission.policy.scheduling.tile_rows);
-            open.is_scarce = frame.image.height.div_ceil(tile_rows) as usize <= seated.len();
-            let raw_bytes = 3 * u64::from(frame.image.width) * u64::from(tile_rows);
+            let raw_bytes = 3 * u64::from(film.first().image.width) * u64::from(tile_rows);
             let band_bytes = heard
                 .largest_band_bytes
                 .max(raw_bytes.div_ceil(ASSUMED_COMPRESSION));
@@ -76,9 +74,7 @@ impl Farm {
             let depth = (appetite * DEPTH_PER_APPETITE)
                 .clamp(LEAST_DEPTH, MOST_DEPTH)
                 .min((window_bytes / band_bytes).max(2) as usize);
-            let mut tiles = open
-                .window
-                .top_up(frame.rows(), &heard.done, tile_rows, depth, now);
+            let mut tiles = open.window.top_up(film, &heard.done, tile_rows, depth, now);
 
             if let Some(idle) = idle.filter(|_| heard.caught_up && now - heard.at < FRESH) {
                 let is_held = |rows| {

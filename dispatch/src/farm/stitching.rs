@@ -29,7 +29,7 @@ impl Farm {
         match (progress.stage, assigned) {
             // An image is an image, whichever stitcher stored it.
             (Stage::Stored(stored), _) => {
-                entry.rows_done = Some(entry.submission.job.frame.image.height);
+                entry.rows_done = Some(entry.submission.job.film.reel().len());
                 entry.outcome = Some(Outcome::Stored(stored));
                 self.admission.request();
             }

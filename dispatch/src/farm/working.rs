@@ -76,7 +76,8 @@ impl Farm {
         if let Some(entry) = self.jobs.get_mut(&job)
             && let Some(verdict) = entry.blame.note(rows, &failure.cause, by, able.into_iter())
         {
-            entry.outcome = Some(Outcome::BadTile(verdict));
+            let tile = entry.submission.job.film.describe(rows);
+            entry.outcome = Some(Outcome::BadTile(format!("the tile of {tile} {verdict}")));
             self.admission.request();
         }
     }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use quatfarm_scene::{Backend, Precision, row_cost, tile_rows};
+use quatfarm_scene::{Backend, Precision, row_cost};
 
 use crate::{JobId, Standing, Submission, Wait};
 
@@ -44,8 +44,8 @@ impl Unfinished<'_> {
 
     /// Unknown until a stitcher has looked: the image may be in the store already.
     fn rows_left(&self) -> Option<u32> {
-        let height = self.submission.job.frame.image.height;
-        Some(height.saturating_sub(self.standing.rows_done?))
+        let rows = self.submission.job.film.reel().len();
+        Some(rows.saturating_sub(self.standing.rows_done?))
     }
 }
 
@@ -59,16 +59,16 @@ pub fn demands(renders: &[Unfinished]) -> Vec<Demand> {
         let rows = match render.rows_left() {
             _ if !render.can_run() => 0,
             Some(rows) => rows,
-            None if places_taken && render.waited >= FIRST_LOOK => job.frame.image.height,
+            None if places_taken && render.waited >= FIRST_LOOK => job.film.reel().len(),
             None => 0,
         };
-        let tiles = rows.div_ceil(tile_rows(&job.frame, policy.scheduling.tile_rows));
+        let tiles = rows.div_ceil(job.film.tile_rows(policy.scheduling.tile_rows));
         (rows > 0 || render.keep > 0).then(|| Demand {
             job: job.id,
             namespace: job.namespace.clone(),
             backend: policy.scheduling.backend,
-            double: job.frame.precision() == Precision::Double,
-            cost: row_cost(&job.frame) as f64 * f64::from(rows),
+            double: job.film.first().precision() == Precision::Double,
+            cost: row_cost(job.film.first()) as f64 * f64::from(rows),
             seats: tiles.min(policy.scheduling.max_workers.unwrap_or(u32::MAX)),
             namespace_workers: policy.namespace_workers,
             keep: render.keep,

@@ -9,15 +9,15 @@ use super::*;
 fn submission() -> Submission {
     let spec = json!({"fractal": {"c": [0, 0, 0, 0]}, "image": {"height": 100}, "scheduling": {"tileRows": 10}});
     let Render {
-        frame, scheduling, ..
+        film, scheduling, ..
     } = Render::from_spec(spec).unwrap();
     Submission {
         job: Job {
             trial: false,
-            id: JobId::new("uid", &frame),
+            id: JobId::new("uid", &film),
             namespace: "art".into(),
             name: "a".into(),
-            frame,
+            film,
         },
         policy: Policy {
             scheduling,
@@ -46,7 +46,7 @@ fn a_render_asks_for_its_rows_left_and_no_more_seats_than_tiles_or_its_cap() {
     let asked = demands(&[render(&submission, Some(70), Some(Wait::Turn))]);
     assert_eq!(
         (asked[0].cost, asked[0].seats),
-        (30.0 * row_cost(&submission.job.frame) as f64, 3)
+        (30.0 * row_cost(submission.job.film.first()) as f64, 3)
     );
     submission.policy.scheduling.max_workers = Some(2);
     assert_eq!(demands(&[render(&submission, Some(0), None)])[0].seats, 2);

@@ -8,7 +8,6 @@ pub mod totals;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use quatfarm_crd::{JuliaRenderStatus, Phase};
 use quatfarm_dispatch::{Outcome, Standing, Stored, Wait};
-use quatfarm_scene::{Precision, tile_rows};
 
 use crate::record::{Spec, Valid};
 
@@ -39,7 +38,24 @@ pub fn next(
     now: Timestamp,
 ) -> JuliaRenderStatus {
     let hash = spec.render.as_ref().ok().map(|valid| valid.hash.clone());
-    let mut status = if last.scene_hash == hash {
+    let film = spec
+        .render
+        .as_ref()
+        .ok()
+        .map(|valid| &valid.submission.job.film);
+    let frames = film
+        .filter(|film| !film.is_still())
+        .map(|film| film.numbers().into_inner());
+    let frames = frames.map(|(first, last)| [first.into(), last.into()]);
+    // A film that an earlier operator refused is not checked again.
+    let refused = last
+        .summary()
+        .is_some_and(|summary| summary.reason == INVALID);
+    if refused && last.observed_generation == spec.generation && spec.unsurveyed().is_some() {
+        return last.clone();
+    }
+    let is_same = (&last.scene_hash, last.frames) == (&hash, frames);
+    let mut status = if is_same {
         last.clone()
     } else {
         JuliaRenderStatus::default()
@@ -61,7 +77,7 @@ pub fn next(
             now,
         ),
     };
-    status.scene_hash = hash;
+    (status.scene_hash, status.frames) = (hash, frames);
     status.observed_generation = spec.generation;
     status.phase = Some(verdict.phase);
     status.conditions = conditions::of(&verdict, spec.generation, &last.conditions, now);
@@ -135,23 +151,26 @@ fn advance(
 
 /// Returns whether the count of tiles has changed.
 fn note_progress(status: &mut JuliaRenderStatus, valid: &Valid, standing: &Standing) -> bool {
-    let frame = &valid.submission.job.frame;
-    let tile_rows = tile_rows(frame, valid.submission.policy.scheduling.tile_rows);
-    let total = i64::from(frame.image.height.div_ceil(tile_rows));
+    let film = &valid.submission.job.film;
+    let total =
+        i64::from(film.tile_count(film.tile_rows(valid.submission.policy.scheduling.tile_rows)));
     let before = status.tiles_done.unwrap_or(0);
     let done = match standing.rows_done {
-        Some(rows) => total * i64::from(rows) / i64::from(frame.image.height),
-        None => before * total / status.tiles_total.unwrap_or(total).max(1),
+        Some(rows) => (total as u64 * u64::from(rows) / u64::from(film.reel().len())) as i64,
+        None => {
+            (before as u64 * total as u64 / status.tiles_total.unwrap_or(total).max(1) as u64)
+                as i64
+        }
     };
     (status.tiles_done, status.tiles_total) = (Some(done), Some(total));
     status.progress = Some(format!("{}%", 100 * done / total));
     status.workers = Some(standing.workers.into());
     status.seconds_left = standing.seconds_left.map(|seconds| seconds as i64);
-    let precision = match frame.precision() {
-        Precision::Single => "f32",
-        Precision::Double => "f64",
-    };
-    status.precision = Some(precision.into());
+    status.precision = valid.survey.map(|survey| match survey.frames_in_f64 {
+        0 => "f32".into(),
+        frames if frames == film.count() => "f64".into(),
+        frames => format!("f32, and f64 in {frames} frames"),
+    });
     done != before
 }
 
@@ -159,11 +178,16 @@ fn succeed(status: &mut JuliaRenderStatus, valid: &Valid, stored: &Stored) -> Ve
     status.output = valid.trial.is_none().then(|| stored.url.clone());
     status.workers = Some(stored.totals.workers.len() as i64);
 
+    let what = if valid.submission.job.film.is_still() {
+        "image"
+    } else {
+        "film"
+    };
     if stored.empty {
         verdict(
             Phase::Succeeded,
             EMPTY_IMAGE,
-            valid.submission.job.frame.why_empty(),
+            valid.submission.job.film.first().why_empty(),
         )
     } else if valid.trial.is_some() {
         verdict(
@@ -175,13 +199,13 @@ fn succeed(status: &mut JuliaRenderStatus, valid: &Valid, stored: &Stored) -> Ve
         verdict(
             Phase::Succeeded,
             "AlreadyStored",
-            format!("the image was already at {}", stored.url),
+            format!("the {what} was already at {}", stored.url),
         )
     } else {
         verdict(
             Phase::Succeeded,
             "Stored",
-            format!("the image is at {}", stored.url),
+            format!("the {what} is at {}", stored.url),
         )
     }
 }
@@ -196,6 +220,7 @@ fn under_way(status: &JuliaRenderStatus, valid: &Valid, standing: &Standing) -> 
         Phase::Pending
     };
     let (reason, mut message) = match &standing.wait {
+        _ if valid.survey.is_none() => ("Checking", "checking every frame".into()),
         Some(wait) => (wait_reason(wait), wait.to_string()),
         None if status.tiles_done == status.tiles_total => ("Storing", "storing the image".into()),
         None if begun => ("Tracing", "workers are tracing tiles".into()),

@@ -32,3 +32,16 @@ expect "get names a missing render" refused 'no JuliaRender nothing in the names
 render vast '.spec.image = {width: 131072, height: 131072, samples: 1024} | .spec.fractal.iterations = 500'
 expect "get says why a render failed" refused 'vast failed: .*GPU-seconds' get vast
 forget paused vast
+
+render film '.spec.image = {width: 64, height: 48} | .spec.animation = {frames: 20, turntable: 1}'
+get_film() { timeout 120 quatfarm get film -n art -o film > /dev/null; }
+expect "get fetches a film" get_film
+rm film/frame-0001[0-9].png
+touch -d 2001-01-01 film/*
+expect "and resumes" get_film
+fetched_again() { find film -type f -newer film/frame-00000.png | wc -l; }
+expect "with only the missing frames" is 10 fetched_again
+expect "which a local render takes for its own" says '20 frames kept' sh -c 'quatfarm render film.json -o film 2>&1'
+forget film
+within 20 "the CPU pool returns to zero again" pool_is_empty cpu
+within 10 "and the GPU pool" pool_is_empty gpu

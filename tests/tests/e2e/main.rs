@@ -3,6 +3,7 @@
 mod daemons;
 mod dashboards;
 mod faults;
+mod films;
 mod isolation;
 mod local;
 mod main_path;

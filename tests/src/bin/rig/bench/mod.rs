@@ -1,6 +1,7 @@
 //! Benchmarks of the farm. Each prints its figure beside its target, and a miss makes the run fail.
 
 mod bare_loop;
+mod film;
 mod forecast;
 mod overhead;
 mod scheduling;
@@ -23,6 +24,8 @@ enum Suite {
     Speedup,
     /// `render --estimate` against the render itself.
     Forecast,
+    /// 10,000 small frames against one large image.
+    Film,
     /// Memory and time at 32768 x 32768.
     Size,
     /// 66000 x 66000, checked row by row.
@@ -83,6 +86,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             Suite::Crowd => overhead::with_a_crowd(&mut scores),
             Suite::Speedup => speedup::run(&mut scores),
             Suite::Forecast => forecast::run(&mut scores),
+            Suite::Film => film::run(&mut scores),
             Suite::Size => size::memory_and_time(&mut scores),
             Suite::Giant => size::past_four_billion_pixels(&mut scores),
         }

@@ -5,11 +5,13 @@ use std::{
     time::Instant,
 };
 
+use quatfarm_codec::file_start;
 use quatfarm_engine::{Engine, EngineError};
-use quatfarm_scene::{Frame, Rows, Scene};
+use quatfarm_scene::{Film, Frame, Rows, Scene};
 
 /// The image is cut into this many equal strata, and a band from the middle of each is traced.
 const BANDS: u32 = 40;
+const FRAMES: u32 = 12;
 /// Enough rows to share work and to compress as a tile does.
 const BAND_ROWS: u32 = 8;
 /// Time is nearly a straight line in the number of samples, so past the second of these it is extended.
@@ -21,7 +23,34 @@ pub struct Estimate {
     pub bytes: f64,
 }
 
+/// A film's frames are sampled as a frame's rows are.
 pub fn estimate(
+    engine: &Engine,
+    film: &Film,
+    tile_rows: u32,
+    cancel: &AtomicBool,
+) -> anyhow::Result<Estimate> {
+    let count = film.count().min(FRAMES);
+    let weight = f64::from(film.count()) / f64::from(count);
+    (0..count).try_fold(
+        Estimate {
+            seconds: 0.0,
+            bytes: 0.0,
+        },
+        |sum, stratum| {
+            let frame = film
+                .frame(film.numbers().start() + (2 * stratum + 1) * film.count() / (2 * count))?;
+            let one = of_frame(engine, &frame, tile_rows, cancel)?;
+            let bytes = one.bytes + file_start("", &frame).len() as f64;
+            Ok(Estimate {
+                seconds: sum.seconds + weight * one.seconds,
+                bytes: sum.bytes + weight * bytes,
+            })
+        },
+    )
+}
+
+fn of_frame(
     engine: &Engine,
     frame: &Frame,
     tile_rows: u32,

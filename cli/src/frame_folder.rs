@@ -1,0 +1,82 @@
+//! A folder of a film's frames on this machine, from which a render or a download resumes.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, bail, ensure};
+use quatfarm_scene::{Film, Render};
+use serde_json::Value;
+
+use crate::embedded;
+
+/// Far more than the longest manifest of a frame.
+const START_BYTES: u64 = 64 << 10;
+const END_BYTES: u64 = 16;
+
+/// The frames of the film's range that are still to make. A folder with any other frames is refused.
+pub fn missing(folder: &Path, film: &Film) -> anyhow::Result<Vec<u32>> {
+    let entries = fs::create_dir_all(folder).and_then(|()| fs::read_dir(folder));
+    let mut finished = Vec::new();
+    for entry in
+        entries.with_context(|| format!("cannot use {} as a folder of frames", folder.display()))?
+    {
+        let path = entry?.path();
+        let Some(number) = path
+            .file_name()
+            .and_then(|name| film.number_of_file(name.to_str()?))
+        else {
+            continue;
+        };
+        let refusal = || {
+            format!(
+                "{} is not a frame of this film; use an empty folder, or remove it",
+                path.display()
+            )
+        };
+        if is_finished(&path, film, number).with_context(refusal)? {
+            finished.push(number);
+        }
+    }
+    finished.sort_unstable();
+    Ok(film
+        .numbers()
+        .filter(|number| finished.binary_search(number).is_err())
+        .collect())
+}
+
+pub fn frame_path(folder: &Path, film: &Film, number: u32) -> PathBuf {
+    folder.join(film.frame_file(number))
+}
+
+/// False for this film's own frame, cut short by a power failure or a copy.
+fn is_finished(path: &Path, film: &Film, number: u32) -> anyhow::Result<bool> {
+    let Ok(wanted) = film.frame(number) else {
+        bail!("the film has no frame {number}");
+    };
+    let (start, end) = ends_of(path)?;
+    if start.is_empty() {
+        return Ok(false);
+    }
+    let mut manifest: Value = serde_json::from_str(&embedded::manifest(&start)?)?;
+    let found = Render::from_spec(
+        manifest
+            .get_mut("spec")
+            .map(Value::take)
+            .unwrap_or_default(),
+    )?;
+    ensure!(*found.film.first() == wanted, "it shows another scene");
+    Ok(embedded::is_whole(&end))
+}
+
+fn ends_of(path: &Path) -> io::Result<(Vec<u8>, Vec<u8>)> {
+    let (mut file, mut start, mut end) = (File::open(path)?, Vec::new(), Vec::new());
+    (&file).take(START_BYTES).read_to_end(&mut start)?;
+    file.seek(SeekFrom::Start(
+        file.metadata()?.len().saturating_sub(END_BYTES),
+    ))?;
+    file.read_to_end(&mut end)?;
+    Ok((start, end))
+}

@@ -1,0 +1,171 @@
+//! `quatfarm render`: a manifest to a picture or a film, on this machine or on the workers of a NATS server.
+
+mod estimate;
+mod here;
+mod on_workers;
+mod task;
+
+use std::{
+    io::Write,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use anyhow::Context;
+use clap::builder::BoolishValueParser;
+use indicatif::DecimalBytes;
+use quatfarm_engine::Engine;
+use quatfarm_scene::Manifest;
+use tokio_util::sync::CancellationToken;
+
+use self::{estimate::estimate, task::Task};
+use crate::{
+    flags::{Backend, EngineFlags, ManifestFlags, NatsSecurity, wrong_call},
+    lan::Lan,
+    output, signals,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    manifest: ManifestFlags,
+    /// A file, a folder, or - for standard output. A film needs a folder [default: NAME-HASH.png or NAME-HASH/]
+    #[arg(short, long, env = "QUATFARM_OUTPUT", value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// Sets scheduling.tileRows.
+    #[arg(long, env = "QUATFARM_TILE_ROWS", value_parser = clap::value_parser!(u32).range(1..=131_072))]
+    tile_rows: Option<u32>,
+    /// Render nothing: forecast the time on this machine, and the file's size, from a sparse sample.
+    #[arg(long, env = "QUATFARM_ESTIMATE", value_parser = BoolishValueParser::new())]
+    estimate: bool,
+    #[command(flatten)]
+    engine: EngineFlags,
+    /// Trace on the workers that have joined this NATS server, and not on this machine.
+    #[arg(
+        long,
+        env = "QUATFARM_NATS",
+        value_name = "URL",
+        hide_env_values = true
+    )]
+    nats: Option<String>,
+    #[command(flatten)]
+    security: NatsSecurity,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let mut manifests = args.manifest.read()?;
+    let output = args.output.as_deref();
+    if manifests.len() > 1 && output.is_some_and(|path| !output::names_a_folder(path)) {
+        let count = manifests.len();
+        return Err(wrong_call(format!(
+            "the manifest holds {count} renders, so -o must name a folder: end it with /"
+        )));
+    }
+    for manifest in &mut manifests {
+        apply_flags(manifest, args.tile_rows, args.engine.backend)?;
+    }
+    let task = |manifest| Task::new(manifest, output, manifests.len() == 1);
+    // Only now, so that Ctrl-C still ends a wait on standard input.
+    let stop = signals::stop_token()?;
+    if let Some(url) = args.nats.filter(|_| !args.estimate) {
+        if args.engine.backend == Backend::Reference {
+            return Err(wrong_call(
+                "with --nats, --backend chooses among the workers: auto, gpu or cpu",
+            ));
+        }
+        let mut lan = Lan::start(&args.security.options(url)).await?;
+        let render_all = async {
+            for manifest in &manifests {
+                let rendered = stop
+                    .run_until_cancelled(on_workers::render(task(manifest)?, &mut lan))
+                    .await;
+                rendered
+                    .context(Task::interruption(&manifest.render.film))
+                    .flatten()
+                    .context(manifest.name.clone())?;
+            }
+            Ok(())
+        };
+        let outcome = render_all.await;
+        lan.close().await;
+        return outcome;
+    }
+    let cancel = flag_for(stop);
+    tokio::task::block_in_place(|| {
+        with_engines(&manifests, args.engine, |manifest, engine| {
+            match args.estimate {
+                true => forecast(manifest, engine, &cancel),
+                false => here::render(task(manifest)?, engine, &cancel),
+            }
+        })
+    })
+}
+
+fn apply_flags(
+    manifest: &mut Manifest,
+    tile_rows: Option<u32>,
+    backend: Backend,
+) -> anyhow::Result<()> {
+    let scheduling = &mut manifest.render.scheduling;
+    scheduling.tile_rows = tile_rows.or(scheduling.tile_rows);
+    scheduling.backend = match backend {
+        Backend::Gpu => quatfarm_scene::Backend::Gpu,
+        Backend::Cpu | Backend::Reference => quatfarm_scene::Backend::Cpu,
+        Backend::Auto => scheduling.backend,
+    };
+    manifest
+        .survey
+        .check_backend(scheduling.backend)
+        .context(manifest.name.clone())?;
+    Ok(())
+}
+
+fn flag_for(stop: CancellationToken) -> Arc<AtomicBool> {
+    let flag = Arc::new(AtomicBool::new(false));
+    let raised = flag.clone();
+    tokio::spawn(async move {
+        stop.cancelled().await;
+        raised.store(true, Ordering::Relaxed);
+    });
+    flag
+}
+
+/// Gives each manifest the engine that it asks for. One engine serves a run of manifests.
+fn with_engines<'a>(
+    manifests: &'a [Manifest],
+    flags: EngineFlags,
+    work: impl Fn(&'a Manifest, &Engine) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let backend = |manifest: &Manifest| match (flags.backend, manifest.render.scheduling.backend) {
+        (Backend::Auto, quatfarm_scene::Backend::Gpu) => Backend::Gpu,
+        (Backend::Auto, quatfarm_scene::Backend::Cpu) => Backend::Cpu,
+        (flag, _) => flag,
+    };
+    for run in manifests.chunk_by(|a, b| backend(a) == backend(b)) {
+        let engine = Engine::new(flags.with_backend(backend(&run[0])).options())?;
+        for manifest in run {
+            work(manifest, &engine).with_context(|| manifest.name.clone())?;
+        }
+    }
+    Ok(())
+}
+
+fn forecast(manifest: &Manifest, engine: &Engine, cancel: &AtomicBool) -> anyhow::Result<()> {
+    let film = &manifest.render.film;
+    let forecast = estimate(
+        engine,
+        film,
+        film.tile_rows(manifest.render.scheduling.tile_rows),
+        cancel,
+    )?;
+    let (name, size) = (&manifest.name, DecimalBytes(forecast.bytes as u64));
+    Ok(writeln!(
+        std::io::stdout(),
+        "{name}: about {:.2} s on {}, and {size}",
+        forecast.seconds,
+        engine.name()
+    )?)
+}

@@ -1,0 +1,100 @@
+//! One manifest, and the files that it is still to become.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Instant,
+};
+
+use indicatif::ProgressBar;
+use quatfarm_scene::{Film, Manifest};
+
+use crate::{flags::wrong_call, frame_folder, output, progress::progress_bar};
+
+pub struct Task<'a> {
+    pub manifest: &'a Manifest,
+    /// A still's file, or a film's folder.
+    place: PathBuf,
+    /// In order.
+    pub missing: Vec<u32>,
+    /// Counts rows.
+    pub bar: ProgressBar,
+    started: Instant,
+}
+
+impl<'a> Task<'a> {
+    /// `alone`: no other render shares `-o`.
+    pub fn new(
+        manifest: &'a Manifest,
+        requested: Option<&Path>,
+        alone: bool,
+    ) -> anyhow::Result<Self> {
+        let (name, film, started) = (&manifest.name, &manifest.render.film, Instant::now());
+        if !film.is_still() && requested == Some(Path::new("-")) {
+            return Err(wrong_call(
+                "a film is a folder of frames, so -o cannot be -",
+            ));
+        }
+        let place = output::place_for(requested, name, film, alone);
+        let missing = if film.is_still() {
+            vec![0]
+        } else {
+            frame_folder::missing(&place, film)?
+        };
+        let bar = progress_bar(
+            name,
+            missing.len() as u64 * u64::from(film.first().image.height),
+        );
+        Ok(Self {
+            manifest,
+            place,
+            missing,
+            bar,
+            started,
+        })
+    }
+
+    pub fn film(&self) -> &'a Film {
+        &self.manifest.render.film
+    }
+
+    pub fn path(&self, number: u32) -> PathBuf {
+        if self.film().is_still() {
+            self.place.clone()
+        } else {
+            frame_folder::frame_path(&self.place, self.film(), number)
+        }
+    }
+
+    pub fn interruption(film: &Film) -> &'static str {
+        if film.is_still() {
+            "interrupted; no file was written"
+        } else {
+            "interrupted; run it again to go on from the finished frames"
+        }
+    }
+
+    /// `hit`: some ray of the frames made now hit the solid.
+    pub fn finish(&self, hit: bool, tracer: &str) -> anyhow::Result<()> {
+        self.bar.finish_and_clear();
+        let (name, film, made) = (&self.manifest.name, self.film(), self.missing.len() as u32);
+        if !hit && made == film.count() {
+            eprintln!("warning: {name}: {}", film.first().why_empty());
+        }
+        let frames = match film.count() - made {
+            _ if film.is_still() => String::new(),
+            0 => format!("{made} frames of "),
+            kept => format!("{kept} frames kept, and {made} of "),
+        };
+        let precision = match self.manifest.survey.frames_in_f64 {
+            0 => String::new(),
+            all if all == film.count() => ", in 64 bits on the CPU".into(),
+            some => format!(", {some} frames in 64 bits on the CPU"),
+        };
+        let (image, seconds) = (&film.first().image, self.started.elapsed().as_secs_f64());
+        eprintln!(
+            "{name}: {frames}{} x {} in {seconds:.2} s on {tracer}{precision}",
+            image.width, image.height
+        );
+        output::announce(&self.place)
+    }
+}

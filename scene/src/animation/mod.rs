@@ -1,0 +1,45 @@
+//! The `animation` field. Doc comments on its types are what `kubectl explain` prints.
+
+mod curve;
+mod keyframe;
+mod tracks;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use keyframe::Keyframe;
+pub(crate) use tracks::Motion;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Animation {
+    /// How many frames the film has, 1 to 100000. They are counted from 0.
+    #[schemars(range(min = 1, max = 100_000))]
+    pub frames: u32,
+    /// Values at chosen frames. A value moves between the keyframes that give it, starts from the
+    /// scene's own unless frame 0 gives it, and stays after the last.
+    #[serde(default)]
+    #[schemars(length(max = 1000))]
+    pub keyframes: Vec<Keyframe>,
+    /// linear, or smooth: a curve through the keyframes that starts and ends at rest and never
+    /// overshoots. A smooth fov changes by an even factor, as a zoom should.
+    #[serde(default)]
+    pub interpolation: Interpolation,
+    /// Whole turns of the solid about the camera's up through lookAt, so that the film loops.
+    /// A negative number turns the other way.
+    #[serde(default)]
+    #[schemars(range(min = -1000, max = 1000))]
+    pub turntable: i32,
+    /// The first and last frame to render, as [first, last]. Unset means all. It is not part of the hash.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(inner(range(min = 0, max = 99_999)))]
+    pub range: Option<[u32; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Interpolation {
+    #[default]
+    Linear,
+    Smooth,
+}

@@ -1,0 +1,274 @@
+//! All that one render draws: a still, or the frames of an animation.
+//!
+//! The farm sees a film as a *reel*: the frames that it renders, stacked into one tall run of rows.
+
+use std::{ops::RangeInclusive, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Animation, Backend, Frame, Precision, Refusal, Rows, Scene, animation::Motion, hash, row_cost,
+    tiles,
+};
+
+/// A film must fit in one NATS message.
+const MOST_ANIMATION_BYTES: usize = 512 << 10;
+
+/// Cheap to clone. Only its first frame is known to be valid until [`Film::survey`] has passed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Source", into = "Source")]
+pub struct Film {
+    first: Frame,
+    moving: Option<Arc<Moving>>,
+}
+
+#[derive(Debug, PartialEq)]
+struct Moving {
+    scene: Scene,
+    animation: Animation,
+    motion: Motion,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Source {
+    scene: Scene,
+    animation: Option<Animation>,
+}
+
+/// What checking every frame found.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Survey {
+    pub frames_in_f64: u32,
+    first_in_f64: Option<u32>,
+    of_a_still: bool,
+}
+
+impl Survey {
+    pub fn check_backend(self, backend: Backend) -> Result<Self, Refusal> {
+        let Some(number) = self.first_in_f64.filter(|_| backend == Backend::Gpu) else {
+            return Ok(self);
+        };
+        let what = if self.of_a_still {
+            "this view".into()
+        } else {
+            format!("frame {number}")
+        };
+        let why = "is too fine for a GPU's 32-bit numbers, so it is traced in 64 bits on CPUs; use Any or CPU";
+        Err(Refusal::of(
+            "spec.scheduling.backend",
+            format!("cannot be GPU: {what} {why}"),
+        ))
+    }
+}
+
+impl Film {
+    pub fn new(scene: Scene, animation: Option<Animation>) -> Result<Self, Refusal> {
+        let Some(animation) = animation else {
+            return Frame::new(scene).map(Self::from);
+        };
+        let last_frame = animation.frames.saturating_sub(1);
+        let [first, last] = animation.range.unwrap_or([0, last_frame]);
+        if first > last || last > last_frame {
+            let message =
+                format!("must be [first, last], within the film's frames 0 to {last_frame}");
+            return Err(Refusal::of("spec.animation.range", message));
+        }
+        if (last - first + 1)
+            .checked_mul(scene.image.height)
+            .is_none_or(|rows| rows == u32::MAX)
+        {
+            let message = "frames times image.height must be below 4294967295; render it in parts with animation.range";
+            return Err(Refusal::of("spec.animation.frames", message));
+        }
+        if serde_json::json!(animation).to_string().len() > MOST_ANIMATION_BYTES {
+            return Err(Refusal::of(
+                "spec.animation.keyframes",
+                "may take at most 512 KiB as JSON",
+            ));
+        }
+        let moving = Moving {
+            motion: Motion::new(&scene, &animation)?,
+            scene,
+            animation,
+        };
+        Ok(Self {
+            first: moving.frame(first)?,
+            moving: Some(Arc::new(moving)),
+        })
+    }
+
+    pub fn is_still(&self) -> bool {
+        self.moving.is_none()
+    }
+
+    /// All frames share its size, its format and its cost.
+    pub fn first(&self) -> &Frame {
+        &self.first
+    }
+
+    /// The frames to render. A still is frame 0.
+    pub fn numbers(&self) -> RangeInclusive<u32> {
+        let animation = self.moving.as_ref().map(|moving| &moving.animation);
+        let [first, last] = animation.map_or([0, 0], |animation| {
+            animation.range.unwrap_or([0, animation.frames - 1])
+        });
+        first..=last
+    }
+
+    pub fn count(&self) -> u32 {
+        self.numbers().end() - self.numbers().start() + 1
+    }
+
+    /// Any frame of the film, in the range or not.
+    pub fn frame(&self, number: u32) -> Result<Frame, Refusal> {
+        match &self.moving {
+            Some(moving) if number < moving.animation.frames => moving.frame(number),
+            None if number == 0 => Ok(self.first.clone()),
+            _ => Err(Refusal::of(
+                "spec.animation.frames",
+                format!("there is no frame {number}"),
+            )),
+        }
+    }
+
+    /// Checks every frame to render. For a long film that takes seconds.
+    pub fn survey(&self) -> Result<Survey, Refusal> {
+        let mut survey = Survey {
+            frames_in_f64: 0,
+            first_in_f64: None,
+            of_a_still: self.is_still(),
+        };
+        for number in self.numbers() {
+            if self.frame(number)?.precision() == Precision::Double {
+                survey.frames_in_f64 += 1;
+                survey.first_in_f64.get_or_insert(number);
+            }
+        }
+        Ok(survey)
+    }
+
+    /// Sixteen hex digits that name the still, or the whole film whatever its range.
+    pub fn hash(&self) -> String {
+        match &self.moving {
+            Some(moving) => hash::of_film(&moving.scene, &moving.animation, &moving.motion),
+            None => self.first.hash(),
+        }
+    }
+
+    pub fn frame_file(&self, number: u32) -> String {
+        format!("frame-{number:05}.{}", self.first.image.extension())
+    }
+
+    /// The number in a name that [`Film::frame_file`] could have made.
+    pub fn number_of_file(&self, name: &str) -> Option<u32> {
+        let number = name
+            .strip_prefix("frame-")?
+            .split('.')
+            .next()?
+            .parse()
+            .ok()?;
+        (self.frame_file(number) == name).then_some(number)
+    }
+
+    /// Where a frame lies within its render's folder in the store.
+    pub fn stored_name(&self, number: u32) -> String {
+        match self.is_still() {
+            true => format!("{}.{}", self.hash(), self.first.image.extension()),
+            false => format!("{}/{}", self.hash(), self.frame_file(number)),
+        }
+    }
+
+    pub fn reel(&self) -> Rows {
+        Rows::new(0, self.count() * self.first.image.height)
+    }
+
+    /// A frame's rows on the reel.
+    pub fn rows_of(&self, number: u32) -> Rows {
+        let start = (number - self.numbers().start()) * self.first.image.height;
+        Rows::new(start, start + self.first.image.height)
+    }
+
+    /// The frame that holds this row of the reel.
+    pub fn number_at(&self, row: u32) -> u32 {
+        self.numbers().start() + row / self.first.image.height
+    }
+
+    pub fn describe(&self, rows: Rows) -> String {
+        let number = self.number_at(rows.start);
+        let within = rows.shifted_up(self.rows_of(number).start);
+        if self.is_still() {
+            within.to_string()
+        } else {
+            format!("{within} of frame {number}")
+        }
+    }
+
+    /// These rows of the reel, cut at each frame's end and at every `tile_rows` from its top.
+    pub fn tiles(&self, rows: Rows, tile_rows: u32) -> impl Iterator<Item = Rows> + use<> {
+        let height = self.first.image.height;
+        rows.tiles(height).flat_map(move |part| {
+            let top = part.start - part.start % height;
+            part.shifted_up(top)
+                .tiles(tile_rows)
+                .map(move |tile| tile.shifted_down(top))
+        })
+    }
+
+    /// As [`crate::tile_rows`], planned for the whole film.
+    pub fn tile_rows(&self, requested: Option<u32>) -> u32 {
+        tiles::rows_for(&self.first, self.count(), requested)
+    }
+
+    pub fn tile_count(&self, tile_rows: u32) -> u32 {
+        self.count() * self.first.image.height.div_ceil(tile_rows)
+    }
+
+    /// The estimated work, in the unit of [`row_cost`].
+    pub fn cost(&self) -> f64 {
+        row_cost(&self.first) as f64 * f64::from(self.reel().len())
+    }
+}
+
+impl Moving {
+    fn frame(&self, number: u32) -> Result<Frame, Refusal> {
+        Frame::new(self.motion.scene_at(&self.animation, number)).map_err(|mut refusal| {
+            for problem in &mut refusal.0 {
+                problem.message = format!("in frame {number}: {}", problem.message);
+            }
+            refusal
+        })
+    }
+}
+
+impl From<Frame> for Film {
+    fn from(first: Frame) -> Self {
+        Self {
+            first,
+            moving: None,
+        }
+    }
+}
+
+impl TryFrom<Source> for Film {
+    type Error = Refusal;
+
+    fn try_from(source: Source) -> Result<Self, Refusal> {
+        Self::new(source.scene, source.animation)
+    }
+}
+
+impl From<Film> for Source {
+    fn from(film: Film) -> Self {
+        match film.moving {
+            Some(moving) => Self {
+                scene: moving.scene.clone(),
+                animation: Some(moving.animation.clone()),
+            },
+            None => Self {
+                scene: Scene::clone(&film.first),
+                animation: None,
+            },
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! Moves a job's results from NATS to the store: as frames once they are whole, and as segments until then.
+
+use std::time::{Duration, Instant};
+
+use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
+use quatfarm_codec::Band;
+use quatfarm_dispatch::{Stage, Totals};
+use quatfarm_queue::{Assembled, Assembler, BandResult, Piece, QueueError, ResultReader};
+
+use crate::{
+    StoreError,
+    canvas::{Canvas, Part},
+    patience::Pauses,
+    segment::Segment,
+    session::Session,
+    upload::Upload,
+};
+
+const SEGMENT_BYTES: u64 = 2 << 20;
+/// Past either, no more results are read, and so a slow store holds the workers back.
+const MOST_BYTES_BEING_WRITTEN: u64 = 3 * SEGMENT_BYTES;
+const MOST_WRITES: usize = 16;
+/// Bands are stored within a twentieth of the time spent so far, so a long render has few segments.
+const AGE_SHARE: u32 = 20;
+const YOUNGEST_SEGMENT: Duration = Duration::from_secs(2);
+const OLDEST_SEGMENT: Duration = Duration::from_secs(30);
+const RELEASE_EVERY: Duration = Duration::from_millis(100);
+
+/// What a session has counted.
+#[derive(Default)]
+pub struct Tally {
+    pub totals: Totals,
+    pub frames_stored: u32,
+    pub bytes_stored: u64,
+    pub hit: bool,
+    largest_band_bytes: u64,
+}
+
+enum Written {
+    Segment(Segment),
+    Frame {
+        number: u32,
+        bytes: u64,
+        hit: bool,
+    },
+    /// The session is stopping, or a segment has gone: another stitcher may have stored the frame.
+    NoFrame,
+}
+
+pub struct Collector<'a> {
+    session: &'a Session,
+    tally: &'a mut Tally,
+    canvas: Canvas,
+    writes: FuturesUnordered<BoxFuture<'a, (Written, Duration)>>,
+    frame_given_up: bool,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(session: &'a Session, tally: &'a mut Tally, canvas: Canvas) -> Self {
+        Self {
+            session,
+            tally,
+            canvas,
+            writes: FuturesUnordered::new(),
+            frame_given_up: false,
+        }
+    }
+
+    /// Returns whether every frame is stored. If not, all that could be is, and the next try starts from the store.
+    pub async fn run(mut self) -> Result<bool, QueueError> {
+        let (queue, job) = (&self.session.bench.queue, self.session.job.id);
+        let mut reader = queue.read_results(job).await?;
+        let outcome = self.collect(&mut reader).await;
+        if !self.canvas.is_stored() {
+            self.session.stage.send_replace(None);
+        }
+        loop {
+            while self.has_room() && self.start_segment(0, Duration::ZERO) {}
+            let Some(written) = self.writes.next().await else {
+                break;
+            };
+            self.note(written);
+        }
+        if outcome.is_ok() && !self.canvas.is_stored() {
+            self.release(&Assembler::default(), &reader).await;
+        }
+        reader.close();
+        outcome.map(|()| self.canvas.is_stored())
+    }
+
+    async fn collect(&mut self, reader: &mut ResultReader) -> Result<(), QueueError> {
+        let Session {
+            stop,
+            stage,
+            started,
+            ..
+        } = self.session;
+        let mut assembler = Assembler::default();
+        // Until the backlog is read, `done` would be short and its tiles would be traced again.
+        let mut up_to_date = false;
+        let mut release_due = None;
+        while !self.canvas.is_stored() && !self.frame_given_up {
+            let most_age = (started.elapsed() / AGE_SHARE).clamp(YOUNGEST_SEGMENT, OLDEST_SEGMENT);
+            while self.has_room()
+                && (self.start_frame() || self.start_segment(SEGMENT_BYTES, most_age))
+            {}
+            let reading = self.has_room() && !self.canvas.is_complete();
+            up_to_date |= reader.is_caught_up() || self.canvas.is_complete();
+            if up_to_date {
+                stage.send_replace(Some(Stage::Collecting {
+                    done: self.canvas.done().clone(),
+                    caught_up: reading && reader.is_caught_up(),
+                    largest_band_bytes: self.tally.largest_band_bytes,
+                }));
+            }
+            if stop.is_cancelled() && (reader.is_caught_up() || self.canvas.is_complete()) {
+                break;
+            }
+            if release_due.take_if(|due| Instant::now() >= *due).is_some() {
+                self.release(&assembler, reader).await;
+            }
+            tokio::select! {
+                Some(written) = self.writes.next() => {
+                    self.note(written);
+                    release_due.get_or_insert(Instant::now() + RELEASE_EVERY);
+                }
+                piece = reader.next(), if reading => if let Some(piece) = piece? {
+                    self.take(piece, &mut assembler);
+                },
+                () = stop.cancelled(), if !stop.is_cancelled() => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, piece: Piece, assembler: &mut Assembler) {
+        let (metrics, tally, now) = (
+            &self.session.bench.metrics,
+            &mut *self.tally,
+            Instant::now(),
+        );
+        if let Some(Assembled {
+            result: BandResult { head, data },
+            sequence,
+        }) = assembler.add(piece, now)
+        {
+            let band = Band {
+                rows: head.rows,
+                adler: head.adler,
+                data,
+            };
+            if self.canvas.wants(band.rows) && band.is_intact() {
+                tally.largest_band_bytes = tally.largest_band_bytes.max(band.data.len() as u64);
+                self.canvas.add(band, head.hit, sequence, now);
+                metrics.tiles_done.inc();
+                tally.totals.spent += head.spent;
+                let share = tally.totals.workers.entry(head.worker).or_default();
+                (share.gpu, share.adapter) = (head.gpu, head.adapter);
+                share.tiles += 1;
+                share.rays += head.rays;
+                share.seconds += head.spent.tracing + head.spent.read_back + head.spent.encoding;
+            } else {
+                metrics.tiles_wasted.inc();
+                tally.totals.tiles_wasted += 1;
+            }
+        }
+        let seconds = now.elapsed().as_secs_f64();
+        metrics.stitching.inc_by(seconds);
+        tally.totals.spent.stitching += seconds;
+    }
+
+    fn has_room(&self) -> bool {
+        self.writes.is_empty()
+            || self.writes.len() < MOST_WRITES
+                && self.canvas.bytes_being_written() < MOST_BYTES_BEING_WRITTEN
+    }
+
+    fn start_segment(&mut self, most_bytes: u64, most_age: Duration) -> bool {
+        let part = self
+            .canvas
+            .start_write(most_bytes, most_age, Instant::now());
+        part.map(|part| self.start(write_segment(self.session, part)))
+            .is_some()
+    }
+
+    fn start_frame(&mut self) -> bool {
+        let frame = self.canvas.start_frame();
+        frame
+            .map(|(number, parts)| self.start(write_frame(self.session, number, parts)))
+            .is_some()
+    }
+
+    fn start(&mut self, write: impl Future<Output = Written> + Send + 'a) {
+        let started = Instant::now();
+        self.writes.push(
+            write
+                .map(move |written| (written, started.elapsed()))
+                .boxed(),
+        );
+    }
+
+    fn note(&mut self, (written, took): (Written, Duration)) {
+        let metrics = &self.session.bench.metrics;
+        metrics.uploading.inc_by(took.as_secs_f64());
+        self.tally.totals.spent.uploading += took.as_secs_f64();
+        match written {
+            Written::Segment(segment) => self.canvas.finish_write(segment),
+            Written::Frame { number, bytes, hit } => {
+                self.canvas.finish_frame(number);
+                metrics.bytes_stored.inc_by(bytes);
+                self.tally.frames_stored += 1;
+                self.tally.bytes_stored += bytes;
+                self.tally.hit |= hit;
+            }
+            Written::NoFrame => self.frame_given_up = true,
+        }
+    }
+
+    /// Lets NATS drop the results that are in the store. If it fails, the next call covers it.
+    fn release(
+        &self,
+        assembler: &Assembler,
+        reader: &ResultReader,
+    ) -> impl Future<Output = ()> + use<'a> {
+        let needed = [self.canvas.oldest_sequence(), assembler.oldest_sequence()]
+            .into_iter()
+            .flatten();
+        let first_needed = needed.fold(reader.next_sequence(), u64::min);
+        self.session
+            .bench
+            .queue
+            .release_results(self.session.job.id, first_needed)
+            .map(drop)
+    }
+}
+
+async fn write_segment(session: &Session, part: Part) -> Written {
+    let put = || {
+        session.bench.store.put_segment(
+            session.job.id,
+            part.segment,
+            part.data.iter().cloned().collect(),
+        )
+    };
+    session.patience.insist(put).await;
+    Written::Segment(part.segment)
+}
+
+async fn write_frame(session: &Session, number: u32, parts: Vec<Part>) -> Written {
+    let Session {
+        bench,
+        job,
+        patience,
+        stop,
+        ..
+    } = session;
+    let upload = Upload {
+        store: &bench.store,
+        job,
+        number,
+        places: &bench.uploads,
+        patience,
+        stop,
+    };
+    let mut pauses = Pauses::default();
+    let bytes = loop {
+        let error = match upload.run(&parts).await {
+            Ok(bytes) => break bytes,
+            Err(_) if stop.is_cancelled() => return Written::NoFrame,
+            Err(error) => error,
+        };
+        patience.note(error.to_string());
+        pauses.wait().await;
+        if let StoreError::Missing(_) = error {
+            return Written::NoFrame;
+        }
+    };
+    patience.clear();
+    let stored: Vec<Segment> = parts
+        .iter()
+        .filter(|part| part.data.is_empty())
+        .map(|part| part.segment)
+        .collect();
+    // A film would otherwise take twice its size until it ends, when any that are left go.
+    if !job.film.is_still() && !stored.is_empty() {
+        let _ = bench.store.delete_segments(job.id, stored).await;
+    }
+    Written::Frame {
+        number,
+        bytes,
+        hit: parts.iter().any(|part| part.segment.hit),
+    }
+}
