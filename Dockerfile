@@ -1,23 +1,8 @@
 # One image for the operator, the stitcher and the workers. Both base images are Debian.
 ARG BUILDER=docker.io/library/rust:1.95-bookworm
 ARG BASE=docker.io/library/debian:bookworm-slim
-# "prebuilt" skips the compiler and takes the file `quatfarm` from the build context.
-ARG BINARY=compiled
 
-FROM ${BUILDER} AS compiled
-# A file of CAs, for a proxy before the crate registry.
-ARG CARGO_HTTP_CAINFO=/etc/ssl/certs/ca-certificates.crt
-WORKDIR /source
-COPY . .
-RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
-    cargo build --release --locked && cp target/release/quatfarm /quatfarm
-
-FROM scratch AS prebuilt
-COPY quatfarm /quatfarm
-
-FROM ${BINARY} AS binary
-
-FROM ${BASE}
+FROM ${BASE} AS runtime
 # "true" adds Mesa's Vulkan drivers: AMD, Intel, and a software one that can hide a broken NVIDIA set-up.
 ARG MESA=false
 # NVIDIA's Vulkan driver loads libXext and libEGL even without a display. Debian's libegl1 depends on
@@ -30,10 +15,24 @@ RUN apt-get update \
         cd /tmp && apt-get download libegl1 && dpkg -x libegl1_*.deb / && rm libegl1_*.deb && ldconfig; \
     fi \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
-COPY --from=binary /quatfarm /usr/local/bin/quatfarm
 # Vulkan is part of `graphics`, which is not a default. NVIDIA_VISIBLE_DEVICES stays unset: it would
 # hand a pod GPUs that it was not given.
 ENV NVIDIA_DRIVER_CAPABILITIES=graphics,compute,utility
 USER 65532:65532
 # As process 1, a worker that is still starting would not hear SIGTERM, and would hold its GPU until killed.
 ENTRYPOINT ["/usr/bin/tini", "--", "/usr/local/bin/quatfarm"]
+
+# `--target prebuilt` skips the compiler and takes the file `quatfarm` from the build context.
+FROM runtime AS prebuilt
+COPY quatfarm /usr/local/bin/quatfarm
+
+FROM ${BUILDER} AS compiled
+# A file of CAs, for a proxy before the crate registry.
+ARG CARGO_HTTP_CAINFO=/etc/ssl/certs/ca-certificates.crt
+WORKDIR /source
+COPY . .
+RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
+    cargo build --release --locked && cp target/release/quatfarm /quatfarm
+
+FROM runtime
+COPY --from=compiled /quatfarm /usr/local/bin/quatfarm
