@@ -26,7 +26,8 @@ pub fn built(name: &str) -> PathBuf {
         .take(2)
         .map(|folder| folder.join(name))
         .find(|path| path.is_file());
-    found.unwrap_or_else(|| panic!("{name} is not built: run cargo build --workspace"))
+    found
+        .unwrap_or_else(|| panic!("{name} is not built: run cargo build --workspace --all-targets"))
 }
 
 /// A program that `tests/testbed/install-servers` installs.

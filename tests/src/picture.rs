@@ -16,17 +16,14 @@ pub struct Picture {
 
 impl Picture {
     pub fn decode(file: &[u8]) -> Self {
-        let mut decoder = png::Decoder::new(Cursor::new(file));
-        // The default passes a wrong Adler-32.
-        decoder.ignore_checksums(false);
-        let mut reader = decoder.read_info().unwrap();
-        let mut rgb = vec![0; reader.output_buffer_size().unwrap()];
-        let frame = reader.next_frame(&mut rgb).unwrap();
-        reader.finish().unwrap();
+        let (width, height) = png::Decoder::new(Cursor::new(file))
+            .read_header_info()
+            .unwrap()
+            .size();
         Self {
-            width: frame.width,
-            height: frame.height,
-            rgb,
+            width,
+            height,
+            rgb: quatfarm_codec::decode(file).unwrap(),
         }
     }
 

@@ -126,7 +126,7 @@ impl Rig {
 
     /// The real worker around a tracer that is slowed or broken to order: see `rig worker --help`.
     pub fn paced_worker(&self, flags: &str) -> Process {
-        let program = Program::new(built("rig"))
+        let program = Program::new(built("examples/rig"))
             .args("worker --nats")
             .arg(self.nats.url());
         let worker = self.launch(

@@ -13,7 +13,8 @@ const ASSUMED_COMPRESSION: u64 = 16;
 /// Tiles out for each that workers take at once: enough to bridge a stitcher's upload.
 const DEPTH_PER_APPETITE: usize = 16;
 const LEAST_DEPTH: usize = 192;
-const MOST_DEPTH: usize = 8192;
+/// Of all open jobs together, which keeps the tiles stream under its limit.
+const MOST_TILES_OUT: usize = 32_768;
 /// A stitcher reports every second, so an older report says nothing of what has come since.
 const FRESH: Duration = Duration::from_millis(1500);
 const PROBE_EVERY: Duration = Duration::from_millis(500);
@@ -30,6 +31,7 @@ impl Farm {
     }
 
     pub(super) fn publish(&mut self, decisions: &mut Decisions, now: Instant) {
+        let most_tiles = MOST_TILES_OUT / self.open.len().max(1);
         let window_bytes = WINDOW_BYTES / self.open.len().max(1) as u64;
         for (job, open) in &mut self.open {
             let entry = &self.jobs[job];
@@ -72,7 +74,8 @@ impl Farm {
                 .max(raw_bytes.div_ceil(ASSUMED_COMPRESSION));
             let appetite: usize = seated.iter().map(|report| report.appetite as usize).sum();
             let depth = (appetite * DEPTH_PER_APPETITE)
-                .clamp(LEAST_DEPTH, MOST_DEPTH)
+                .min(most_tiles)
+                .max(LEAST_DEPTH)
                 .min((window_bytes / band_bytes).max(2) as usize);
             let mut tiles = open.window.top_up(film, &heard.done, tile_rows, depth, now);
 

@@ -113,6 +113,10 @@ fn a_farm_runs_on_tls_with_credentials_and_a_folder() {
             )),
         )
     };
+    // What a stitcher leaves that is killed in mid-write, of a render that has since been deleted.
+    let orphan = rig.path("my images/_segments/0123456789abcdef");
+    std::fs::create_dir_all(&orphan).unwrap();
+    std::fs::write(orphan.join("draft-0#1"), "half an image").unwrap();
     let daemons = [
         rig.launch("operator", secured("operator")),
         rig.launch(
@@ -135,6 +139,13 @@ fn a_farm_runs_on_tls_with_credentials_and_a_folder() {
         format!("file://{}", file.display()).replace(' ', "%20")
     );
     assert!(Picture::decode(&std::fs::read(file).unwrap()) == Picture::local(&render.text()));
+
+    until_true("the segments' folder to be empty", || {
+        std::fs::read_dir(rig.path("my images/_segments"))
+            .unwrap()
+            .count()
+            == 0
+    });
 
     daemons[3].wait_for_log("authorization violation");
     assert_eq!(daemons[3].endpoint("/readyz").0, 503);

@@ -106,9 +106,11 @@ pub fn past_four_billion_pixels(scores: &mut Scores) {
     let radius = 2f64.powf(1.0 / 1024.0);
     let pixel = 2.0 * 22.5f64.to_radians().tan() / f64::from(GIANT);
     let disc = (radius / 4.0).asin().tan() / pixel;
-    let mut decoder = png::Decoder::new(BufReader::new(File::open(&path).unwrap()));
-    decoder.ignore_checksums(false);
-    let mut reader = decoder.read_info().unwrap();
+    // The `png` crate stops at the last row, before the Adler-32.
+    Program::new("pngcheck").arg(&path).succeed("");
+    let mut reader = png::Decoder::new(BufReader::new(File::open(&path).unwrap()))
+        .read_info()
+        .unwrap();
     let mut wrong_rows = 0;
     for y in 0..GIANT {
         let row = reader.next_row().unwrap().expect("a row is missing");

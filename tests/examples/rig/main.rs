@@ -1,4 +1,6 @@
 //! Tools that run on the test rig.
+//!
+//! It is an example and not a binary, so that `cargo install` finds only `quatfarm` in the repository.
 
 mod bench;
 mod paced;
