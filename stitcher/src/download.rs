@@ -44,7 +44,7 @@ async fn download(
     if !ticket.is_some_and(|ticket| tickets.admit(output, ticket.as_bytes())) {
         return (
             StatusCode::FORBIDDEN,
-            "this needs the ticket in the render's status",
+            "the ticket is missing, or was not made with this farm's download key",
         )
             .into_response();
     }

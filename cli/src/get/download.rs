@@ -11,6 +11,7 @@ use quatfarm_crd::Download;
 use quatfarm_stitcher::TICKET_HEADER;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::wait::until_stored;
 use crate::cluster::is_name;
 
 /// Long enough for a stitcher's pod to be replaced.
@@ -35,7 +36,7 @@ pub async fn fetch(
         from.service,
         client.default_namespace(),
     );
-    let response = ask(client, &url, &from.ticket).await?;
+    let response = ask(client, &url, name, from.ticket.clone()).await?;
     let length = response.headers().get(CONTENT_LENGTH);
     let length: u64 = (length.and_then(|length| length.to_str().ok()?.parse().ok()))
         .context("the answer does not say its length")?;
@@ -54,12 +55,17 @@ pub async fn fetch(
     Ok(())
 }
 
-async fn ask(client: &Client, url: &str, ticket: &str) -> anyhow::Result<Response<Body>> {
+async fn ask(
+    client: &Client,
+    url: &str,
+    name: &str,
+    mut ticket: String,
+) -> anyhow::Result<Response<Body>> {
     let deadline = Instant::now() + PATIENCE;
     let mut said = false;
     loop {
         let request = Request::get(url)
-            .header(TICKET_HEADER, ticket)
+            .header(TICKET_HEADER, &ticket)
             .body(Body::empty())?;
         let response = timeout(PATIENCE, client.send(request))
             .await
@@ -73,7 +79,10 @@ async fn ask(client: &Client, url: &str, ticket: &str) -> anyhow::Result<Respons
         let json: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
         let text = String::from_utf8_lossy(&body);
         let cause = json["message"].as_str().unwrap_or(&text);
-        let may_pass = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
+        // After a change of the download key, the operator is about to write a new ticket.
+        let is_stale = status == StatusCode::FORBIDDEN && json.is_null();
+        let may_pass =
+            is_stale || status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
         if !may_pass || Instant::now() >= deadline {
             bail!("{cause}");
         }
@@ -81,5 +90,9 @@ async fn ask(client: &Client, url: &str, ticket: &str) -> anyhow::Result<Respons
             eprintln!("waiting for a stitcher: {cause}");
         }
         sleep(RETRY).await;
+        if is_stale {
+            let (_, status) = until_stored(client, name).await?;
+            ticket = status.download.map_or(ticket, |download| download.ticket);
+        }
     }
 }

@@ -32,6 +32,14 @@ expect "the ticket works for the viewer" is 200 by_proxy ada -H "$ticket"
 expect "and not for the other user" is 403 by_proxy bob -H "$ticket"
 expect "the stitcher gives nothing to the cluster's network" is 403 code "http://$(address stitcher):8080/$path"
 
+set_ticket() { art patch juliarender paper-1 --subresource status --type merge -p "{\"status\": {\"download\": {\"ticket\": \"$1\"}}}" > /dev/null; }
+set_ticket 00
+get paper-1 2> stale.log &
+getting=$!
+within 10 "get waits while the ticket is of an old key" grep -q 'download key' stale.log
+set_ticket "${ticket#* }"
+expect "and goes on with the new one" wait $getting
+
 operator_may() { kubectl auth can-i "$@" -n quatfarm --as system:serviceaccount:quatfarm:quatfarm-operator; }
 expect "the operator may scale a pool" is yes operator_may patch deployment/quatfarm-worker-gpu
 expect "and no other Deployment" is no operator_may patch deployment/quatfarm-stitcher
