@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::ensure;
-use quatfarm_engine::bench::{self, Plan, TracerReport};
+use quatfarm_engine::bench::{self, Arithmetic, Plan, TracerReport};
 
 const TIME_PER_SCENE: Duration = Duration::from_secs(1);
 /// Leaves time to finish within two minutes.
@@ -92,6 +92,18 @@ fn print_table(out: &mut impl Write, tracer: &TracerReport) -> io::Result<()> {
             row.tracing_seconds * 1e3,
             row.read_back_seconds * 1e3,
             row.encoding_seconds * 1e3,
+        )?;
+    }
+    if let Some(Arithmetic {
+        kernel_flops,
+        peak_flops,
+    }) = tracer.arithmetic
+    {
+        let (kernel, peak) = (kernel_flops / 1e9, peak_flops / 1e9);
+        let share = 100.0 * kernel / peak;
+        writeln!(
+            out,
+            "  inner loop: {kernel:.0} GFLOP/s, {share:.0}% of one core's peak of {peak:.0}"
         )?;
     }
     writeln!(out)

@@ -96,9 +96,9 @@ impl Engine {
         }
         let parts = match (&self.tracer, frame.precision()) {
             (Tracer::Gpu(gpu, _), Precision::Single) => self.on_gpu(gpu, frame, rows, cancel),
-            (Tracer::Gpu(_, level) | Tracer::Cpu(level), precision) => {
+            (Tracer::Gpu(_, level) | Tracer::Cpu(level), _) => {
                 self.on_cpu(frame, rows, |rows, rgb| {
-                    cpu::trace(*level, precision, frame, rows, cancel, rgb)
+                    cpu::trace(*level, frame, rows, cancel, rgb)
                 })
             }
             (Tracer::Reference, _) => self.on_cpu(frame, rows, |rows, rgb| {

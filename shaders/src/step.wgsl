@@ -29,7 +29,8 @@ fn slope_since(last: Progress, ball: f32) -> f32 {
 fn step_cone(last: Progress, end: f32, radius: f32, found: Estimate) -> Progress {
     let ball = min(min(found.distance * found.gain, LONGEST_STEP) - radius, largest_ball(last));
     let stride = last.next - last.kept;
-    if stride > last.ball + max(ball, 0.0) {
+    let slack = radius * CONE_SLACK;
+    if stride > last.ball + max(ball, 0.0) + slack {
         return Progress(last.kept + 0.5 * stride, last.kept, last.ball, GOING_ON);
     }
     let reach = last.next + ball;
@@ -39,7 +40,7 @@ fn step_cone(last: Progress, end: f32, radius: f32, found: Estimate) -> Progress
     if ball < radius * CONE_STOP {
         return Progress(0.0, max(reach, last.kept), 0.0, STOPPED);
     }
-    let bold = 2.0 * ball * CAUTION / (1.0 - slope_since(last, ball));
+    let bold = (2.0 * ball + slack) * CAUTION / (1.0 - slope_since(last, ball));
     return Progress(last.next + max(ball, bold), last.next, ball, GOING_ON);
 }
 
@@ -53,7 +54,7 @@ fn step_ray(last: Progress, end: f32, tolerance: f32, found: Estimate, shadow: b
     let slope = slope_since(last, ball);
     let to_landing = ball / max(-slope, 1e-9);
 
-    let too_deep = found.distance < -TOO_DEEP * tolerance && stride > tolerance;
+    let too_deep = found.distance < -TOO_DEEP * tolerance && stride > SHORT_STRIDE * tolerance;
     let sound = stride <= last.ball + max(ball, 0.0) + slack && !too_deep;
     let landed = sound && found.distance < tolerance;
     let stopped = select(landed, found.distance < BLOCKED * tolerance, shadow);

@@ -16,6 +16,14 @@ pub struct Patch<'a> {
 }
 
 impl Patch<'_> {
+    pub fn right(&self) -> u32 {
+        self.left + self.lines[0].len() as u32 / 3
+    }
+
+    pub fn bottom(&self) -> u32 {
+        self.top + self.lines.len() as u32
+    }
+
     pub fn fill(&mut self, color: [u8; 3]) {
         let (first, rest) = self.lines.split_first_mut().expect("a patch has a line");
         first.as_chunks_mut().0.fill(color);

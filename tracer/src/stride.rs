@@ -13,8 +13,9 @@ macro_rules! shared {
 }
 
 shared! {
-    /// A ball's radius is the distance estimate times `GAIN + NEAR_GAIN * nearness`. The estimate is
-    /// Koebe's bound for the tip of a spike, and half the linear distance to a smooth surface.
+    /// A ball's radius is the distance estimate times `GAIN + NEAR_GAIN * nearness`, times the
+    /// set's trust. The estimate is Koebe's bound for the tip of a spike, and half the linear
+    /// distance to a smooth surface.
     GAIN = 1.4;
     NEAR_GAIN = 1.1;
 
@@ -42,10 +43,14 @@ shared! {
     OVERSHOOT = 0.5;
     /// A point more than this many tolerances inside the solid is too far from the surface to use.
     TOO_DEEP = 2.0;
+    /// Unless the step to it was at most this many tolerances: rounding could undo a part of that.
+    SHORT_STRIDE = 4.0;
     /// A shadow ray is blocked under this many tolerances. It is less than `LANDING`, or a surface
     /// that the estimate leaves slowly would shade itself.
     BLOCKED = 0.97;
 
     /// A cone stops when its ball exceeds its own radius by less than this share of it.
     CONE_STOP = 0.3;
+    /// A cone's balls may miss each other by this share of its radius, which they have given up twice.
+    CONE_SLACK = 0.5;
 }

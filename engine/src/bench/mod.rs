@@ -16,7 +16,7 @@ use std::{
 use quatfarm_scene::tile_rows;
 use quatfarm_tracer::{
     compare::Comparison,
-    cpu::SimdLevel,
+    cpu::{self, SimdLevel},
     gpu::{Gpu, Shader},
 };
 pub use scenes::BenchScene;
@@ -61,6 +61,16 @@ pub struct TracerReport {
     /// How the paper's scenes compare with the reference tracer's. Empty for that tracer itself.
     pub checks: Vec<Check>,
     pub scenes: Vec<Measurement>,
+    /// For the SIMD tracers only.
+    pub arithmetic: Option<Arithmetic>,
+}
+
+/// The innermost loop on one core, against a loop of nothing but multiply-adds.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Arithmetic {
+    pub kernel_flops: f64,
+    pub peak_flops: f64,
 }
 
 #[derive(Debug, Serialize)]
@@ -176,7 +186,15 @@ fn assess(
         threads: engine.threads(),
         checks: Vec::new(),
         scenes: Vec::new(),
+        arithmetic: None,
     };
+    if let Entrant::Cpu(level) = entrant {
+        let cpu::Arithmetic { kernel, peak } = cpu::arithmetic(level);
+        report.arithmetic = Some(Arithmetic {
+            kernel_flops: kernel,
+            peak_flops: peak,
+        });
+    }
     // This also warms the tracer up.
     for (scene, expected) in BenchScene::PAPER.into_iter().zip(expected) {
         let frame = scene.frame(CHECK_SIZE);

@@ -32,6 +32,10 @@ fn it_checks_and_measures_every_tracer() {
             tracer.software_adapter,
             tracer.hardware.contains("llvmpipe")
         );
+        assert_eq!(
+            tracer.arithmetic.is_some(),
+            tracer.tracer.starts_with("cpu")
+        );
         for row in &tracer.scenes {
             let samples = if row.scene == "16-samples" { 16 } else { 1 };
             assert_eq!(

@@ -49,3 +49,27 @@ impl fmt::Display for SimdLevel {
         f.write_str(self.name())
     }
 }
+
+/// Evaluates `$body` with the level's token. SSE4.2 would gain too little to compile it as well.
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+macro_rules! with_simd {
+    ($level:expr, $simd:ident => $body:expr) => {
+        match $level.0 {
+            fearless_simd::Level::Avx512($simd) => $body,
+            fearless_simd::Level::Avx2($simd) => $body,
+            other => {
+                let $simd = other.as_sse2().expect("Rust's x86 targets have SSE2");
+                $body
+            }
+        }
+    };
+}
+
+#[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+macro_rules! with_simd {
+    ($level:expr, $simd:ident => $body:expr) => {
+        fearless_simd::dispatch!($level.0, $simd => $body)
+    };
+}
+
+pub(super) use with_simd;

@@ -18,6 +18,11 @@ use crate::Cancelled;
 /// Vectors join the queue this many at a time, so that setting up one need not wait for the last.
 const ARRIVALS: usize = 16;
 
+/// How many vectors' orbits fit the registers. AVX-512 has the most.
+pub const fn side_by_side<M: Machine>() -> usize {
+    if size_of::<Lanes<M>>() == 64 { 3 } else { 2 }
+}
+
 /// Rays or cones, over the stretch from `start` to `end`.
 #[derive(Clone, Copy)]
 pub struct Rays<M: Machine> {
@@ -32,7 +37,7 @@ pub struct Rays<M: Machine> {
 }
 
 pub struct Marcher<'a, M: Machine> {
-    machine: M,
+    pub machine: M,
     pub set: Set<M>,
     cancel: &'a AtomicBool,
     queue: Box<Queue<M::Float>>,
@@ -132,10 +137,10 @@ impl<'a, M: Machine> Marcher<'a, M> {
     #[inline(never)]
     fn pass(&mut self) -> Result<(), Cancelled> {
         self.check_cancel()?;
-        // As many vectors side by side as there are, or as the registers hold: AVX-512 has more.
+
         if self.waiting <= M::LANES {
             vectorized!(self.machine, self.follow_orbits::<1>());
-        } else if const { size_of::<Lanes<M>>() == 64 } {
+        } else if const { side_by_side::<M>() == 3 } {
             vectorized!(self.machine, self.follow_orbits::<3>());
         } else {
             vectorized!(self.machine, self.follow_orbits::<2>());

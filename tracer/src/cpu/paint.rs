@@ -18,7 +18,7 @@ pub const COARSEST: u32 = 16;
 /// The side of the squares that the next cones go around, and whose pixels are finished together.
 const GROUP: u32 = 4;
 /// The rays that are marched and shaded together: enough that the last few slow ones matter
-/// little, and few enough for the second-level cache.
+/// little, and few enough to stay in the caches.
 const BATCH_RAYS: usize = 16_384;
 /// The most samples of one pixel in a batch.
 const BATCH_SAMPLES: usize = 16;
@@ -43,85 +43,96 @@ pub fn paint<M: Machine>(
     mut patch: Patch,
     cancel: &AtomicBool,
 ) -> Result<bool, Cancelled> {
-    let background = stage.background.to_array().map(rules::srgb_byte);
-    patch.fill(background);
-
-    let samples = stage.samples.len();
-    // A pixel depends on all that share its shadow cones, so a group that a tile's edge cuts is
-    // traced in full.
-    let square = stage.shared_rows;
-    let (top, bottom) = (patch.top, patch.top + patch.lines.len() as u32);
-    let right = patch.left + patch.lines[0].len() as u32 / 3;
-    let [middle_x, middle_y] = stage.size.map(|pixels| f64::from(pixels) / 2.0);
-    let window = Window {
-        right: f64::from(right) - middle_x,
-        top: f64::from(top - top % square) - middle_y,
-        bottom: f64::from(bottom.next_multiple_of(square).min(stage.size[1])) - middle_y,
+    patch.fill(stage.background.to_array().map(rules::srgb_byte));
+    let mut painter = Painter {
+        machine,
+        stage,
+        window: window(stage, &patch),
+        marcher: Marcher::new(machine, Set::new(machine, stage), cancel),
     };
-    let coarsest = (top - top % COARSEST..bottom)
-        .step_by(COARSEST as usize)
-        .flat_map(|y| {
-            (patch.left..right)
-                .step_by(COARSEST as usize)
-                .map(move |x| {
-                    let middle = |edge| f64::from(edge + COARSEST / 2);
-                    [middle(x) - middle_x, middle(y) - middle_y, 0.0].map(M::Float::of)
-                })
-        });
-    let coarsest = sight::pack(machine, coarsest);
-
-    let mut marcher = Marcher::new(machine, Set::new(machine, stage), cancel);
-    let refine = |marcher: &mut _, parents: &[_], offsets: &[_], sizes| {
-        sight::refine(machine, stage, &window, marcher, parents, offsets, sizes)
-    };
-    let coarse = refine(&mut marcher, &coarsest, &[[0.0; 2]], [COARSEST; 2])?;
-    let coarse = sight::without_misses(machine, &coarse);
-    let groups = refine(
-        &mut marcher,
-        &coarse,
-        &parts(COARSEST, GROUP),
-        [COARSEST, GROUP],
-    )?;
-    let groups = sight::without_misses(machine, &groups);
-
-    let rays_per_vector = (GROUP * GROUP) as usize * samples.min(BATCH_SAMPLES) * M::LANES;
-    let batches = (groups.len() * rays_per_vector).div_ceil(BATCH_RAYS).max(1);
-    let zero = machine.splat(0.0);
-    let dark = Sums {
-        color: Triple(zero, zero, zero),
-        hits: zero,
-    };
+    let groups = painter.groups_near_the_solid(&patch)?;
+    let samples = stage.samples.len().min(BATCH_SAMPLES);
+    let rays = groups.len() * M::LANES * (GROUP * GROUP) as usize * samples;
+    let batches = rays.div_ceil(BATCH_RAYS).max(1);
     let mut hit = false;
-    for groups in groups.chunks(groups.len().div_ceil(batches).max(1)) {
-        let quads = refine(&mut marcher, groups, &parts(GROUP, 2), [GROUP, 2])?;
-        // With one sample, a pixel's cone would be its ray.
-        let pixel_size = if samples == 1 { 0 } else { 1 };
-        let pixels = refine(&mut marcher, &quads, &parts(2, 1), [2, pixel_size])?;
-        let mut sums = vec![dark; pixels.len()];
-        let levels = [pixels.len(), quads.len(), groups.len()];
-        if samples == 1 {
-            shade::gather(
-                machine,
-                stage,
-                &mut marcher,
-                &pixels,
-                &levels[1..],
-                &mut sums,
-            )?;
-        } else {
-            let bundles = if square == GROUP {
-                &levels
-            } else {
-                &levels[..1]
-            };
-            for offsets in stage.samples.chunks(BATCH_SAMPLES) {
-                let rays = refine(&mut marcher, &pixels, offsets, [1, 0])?;
-                shade::gather(machine, stage, &mut marcher, &rays, bundles, &mut sums)?;
-            }
-        }
-        hit |= write(machine, stage, &pixels, &sums, &mut patch);
+    for batch in groups.chunks(groups.len().div_ceil(batches).max(1)) {
+        hit |= painter.finish(batch, &mut patch)?;
     }
     Ok(hit)
+}
+
+/// A pixel depends on all that share its shadow cones, so the window holds whole groups of rows.
+fn window(stage: &Stage, patch: &Patch) -> Window {
+    let [middle_x, middle_y] = stage.size.map(|pixels| f64::from(pixels) / 2.0);
+    let top = patch.top - patch.top % stage.shared_rows;
+    let bottom = patch.bottom().next_multiple_of(stage.shared_rows);
+    Window {
+        right: f64::from(patch.right()) - middle_x,
+        top: f64::from(top) - middle_y,
+        bottom: f64::from(bottom.min(stage.size[1])) - middle_y,
+    }
+}
+
+struct Painter<'a, M: Machine> {
+    machine: M,
+    stage: &'a Stage,
+    window: Window,
+    marcher: Marcher<'a, M>,
+}
+
+impl<M: Machine> Painter<'_, M> {
+    fn refine(
+        &mut self,
+        parents: &[Spots<M>],
+        offsets: &[[f64; 2]],
+        sizes: [u32; 2],
+    ) -> Result<Vec<Spots<M>>, Cancelled> {
+        let Self {
+            machine,
+            stage,
+            window,
+            marcher,
+        } = self;
+        sight::refine(*machine, stage, window, marcher, parents, offsets, sizes)
+    }
+
+    fn groups_near_the_solid(&mut self, patch: &Patch) -> Result<Vec<Spots<M>>, Cancelled> {
+        let middles = |from: u32, to: u32, size: u32| {
+            let edges = (from - from % COARSEST..to).step_by(COARSEST as usize);
+            edges.map(move |edge| f64::from(edge + COARSEST / 2) - f64::from(size) / 2.0)
+        };
+        let [width, height] = self.stage.size;
+        let squares = middles(patch.top, patch.bottom(), height).flat_map(|y| {
+            middles(patch.left, patch.right(), width).map(move |x| [x, y, 0.0].map(M::Float::of))
+        });
+        let squares = sight::pack(self.machine, squares);
+        let squares = self.refine(&squares, &[[0.0; 2]], [COARSEST; 2])?;
+        let squares = sight::without_misses(self.machine, &squares);
+        let groups = self.refine(&squares, &parts(COARSEST, GROUP), [COARSEST, GROUP])?;
+        Ok(sight::without_misses(self.machine, &groups))
+    }
+
+    /// Traces, shades and writes the pixels of `groups`, and says whether a ray hit.
+    fn finish(&mut self, groups: &[Spots<M>], patch: &mut Patch) -> Result<bool, Cancelled> {
+        let (machine, stage) = (self.machine, self.stage);
+        let lone_sample = stage.samples.len() == 1;
+        let quads = self.refine(groups, &parts(GROUP, 2), [GROUP, 2])?;
+        // With one sample, a pixel's cone would be its ray.
+        let pixels = self.refine(&quads, &parts(2, 1), [2, if lone_sample { 0 } else { 1 }])?;
+
+        let levels = [pixels.len(), quads.len(), groups.len()];
+        let bundles = &levels[..if stage.shared_rows == GROUP { 3 } else { 1 }];
+        let mut sums = vec![Sums::dark(machine); pixels.len()];
+        if lone_sample {
+            shade::gather(stage, &mut self.marcher, &pixels, &bundles[1..], &mut sums)?;
+        } else {
+            for offsets in stage.samples.chunks(BATCH_SAMPLES) {
+                let rays = self.refine(&pixels, offsets, [1, 0])?;
+                shade::gather(stage, &mut self.marcher, &rays, bundles, &mut sums)?;
+            }
+        }
+        Ok(write(machine, stage, &pixels, &sums, patch))
+    }
 }
 
 /// Writes the pixels that were hit, and says whether any is in the patch.

@@ -19,6 +19,16 @@ pub struct Sums<M: Machine> {
     pub hits: Lanes<M>,
 }
 
+impl<M: Machine> Sums<M> {
+    pub fn dark(machine: M) -> Self {
+        let zero = machine.splat(0.0);
+        Self {
+            color: Triple(zero, zero, zero),
+            hits: zero,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Surface<M: Machine> {
     point: Triple<M>,
@@ -32,13 +42,13 @@ struct Surface<M: Machine> {
 /// Adds the colour of each ray that hit to `sums`, which repeats as often as `rays` is longer.
 /// `bundles` is as for [`shadow::cast`].
 pub fn gather<M: Machine>(
-    machine: M,
     stage: &Stage,
     marcher: &mut Marcher<M>,
     rays: &[Spots<M>],
     bundles: &[usize],
     sums: &mut [Sums<M>],
 ) -> Result<(), Cancelled> {
+    let machine = marcher.machine;
     let surfaces = surfaces(machine, stage, marcher, rays, sums)?;
     for lamp in &stage.lights {
         let mut blocked = Vec::new();

@@ -75,11 +75,12 @@ pub fn step<M: Machine>(
     let (sound, stopped, stopped_at, through, onward, back);
     match kind {
         Kind::Cone => {
-            sound = stride.le(touching);
+            let slack = width * CONE_SLACK;
+            sound = stride.le(touching + slack);
             through = reach.ge(end) & ball.gt(0.0);
             stopped = sound & !through & !ball.ge(width * CONE_STOP);
             stopped_at = reach.when(reach.gt(kept), kept);
-            onward = here + ball.max((ball + ball) * per_length);
+            onward = here + ball.max(ball.mul_add(2.0, slack) * per_length);
             back = halfway;
         }
         Kind::Shadow => {
@@ -93,10 +94,9 @@ pub fn step<M: Machine>(
         }
         Kind::Sight => {
             let to_landing = ball / (-slope).max(1e-9);
-            let too_deep = distance.lt(width * -TOO_DEEP) & stride.gt(width);
+            let too_deep = distance.lt(width * -TOO_DEEP) & stride.gt(width * SHORT_STRIDE);
             sound = stride.le(touching + slack) & !too_deep;
             through = !reach.lt(end);
-
             stopped = sound & distance.lt(width);
             let landing = to_landing.min(width);
             stopped_at = here + landing.when(landing.gt(-stride), -stride);

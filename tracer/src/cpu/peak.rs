@@ -1,0 +1,84 @@
+//! How close the innermost loop comes to what one core can compute at all.
+
+use std::{
+    hint::black_box,
+    time::{Duration, Instant},
+};
+
+use glam::DVec3;
+use quatfarm_scene::{Frame, Scene};
+
+use super::{
+    lanes::{Machine, vectorized},
+    march::side_by_side,
+    orbit::Set,
+};
+use crate::stage::Stage;
+
+const ROUNDS: u32 = 20_000;
+/// The fastest try counts, since other programs only ever slow one down.
+const TRIES: u32 = 50;
+/// Enough independent sums to hide the latency of two multiply-add units.
+const SUMS: usize = 12;
+/// Five multiply-adds, one product and two sums.
+const OPERATIONS_PER_ITERATION: f64 = 13.0;
+
+/// Operations on 32-bit floats per second, on one core. A multiply-add counts as two.
+#[derive(Clone, Copy, Debug)]
+pub struct Arithmetic {
+    /// Following orbits that never escape, as rays next to the surface do.
+    pub kernel: f64,
+    /// Nothing but multiply-adds.
+    pub peak: f64,
+}
+
+pub fn measure<M: Machine>(machine: M) -> Arithmetic {
+    // The orbit of 0 stays bounded for this c, through the default 10 iterations and for ever.
+    let frame = Frame::new(Scene::new([-0.5, 0.2, 0.1, 0.3])).expect("the defaults are valid");
+    let stage = &Stage::new(&frame);
+    let kernel = fastest(|| match const { side_by_side::<M>() } {
+        3 => orbits::<M, 3>(machine, stage),
+        _ => orbits::<M, 2>(machine, stage),
+    });
+    let peak = fastest(|| multiply_adds(machine));
+    Arithmetic { kernel, peak }
+}
+
+/// `work` returns how many operations it did.
+fn fastest(work: impl Fn() -> f64) -> f64 {
+    let rate = |_| {
+        let start = Instant::now();
+        work() / start.elapsed().max(Duration::from_nanos(1)).as_secs_f64()
+    };
+    (0..TRIES).map(rate).fold(0.0, f64::max)
+}
+
+fn orbits<M: Machine, const N: usize>(machine: M, stage: &Stage) -> f64 {
+    vectorized!(machine, {
+        let set = Set::new(machine, stage);
+        let points = [machine.splat3(DVec3::ZERO); N];
+        for _ in 0..ROUNDS / 10 {
+            black_box(set.follow(*black_box(&points), [machine.first(M::LANES); N]));
+        }
+    });
+    f64::from(ROUNDS / 10 * stage.iterations) * (N * M::LANES) as f64 * OPERATIONS_PER_ITERATION
+}
+
+fn multiply_adds<M: Machine>(machine: M) -> f64 {
+    vectorized!(machine, {
+        let half = black_box(machine.splat(0.5));
+        let mut sums = [half; SUMS];
+        for sum in &mut sums {
+            *sum = black_box(half);
+        }
+        for _ in 0..ROUNDS {
+            for k in 0..SUMS {
+                sums[k] = sums[k].mul_add(half, half);
+            }
+        }
+        for sum in sums {
+            black_box(sum);
+        }
+    });
+    f64::from(ROUNDS) * (SUMS * M::LANES * 2) as f64
+}
