@@ -234,7 +234,10 @@ impl<'a> Collector<'a> {
     }
 }
 
-async fn write_segment(session: &Session, part: Part) -> Written {
+async fn write_segment(session: &Session, mut part: Part) -> Written {
+    let mut crc = crc32fast::Hasher::new();
+    part.data.iter().for_each(|bytes| crc.update(bytes));
+    part.segment.crc = crc.finalize();
     let put = || {
         session.bench.store.put_segment(
             session.job.id,

@@ -72,6 +72,8 @@ fn without_secrets(error: &str) -> String {
 #[derive(Clone)]
 pub struct Store {
     pub(crate) objects: Arc<dyn ObjectStore>,
+    /// The same place, without waiting for the disk.
+    unsynced: Arc<dyn ObjectStore>,
     pub(crate) folder: Option<PathBuf>,
     prefix: Path,
     url: String,
@@ -109,6 +111,7 @@ impl Store {
         };
         let prefix = Path::from_url_path(url.path()).map_err(object_store::Error::from)?;
         Ok(Self {
+            unsynced: objects.clone(),
             objects,
             folder: None,
             prefix,
@@ -122,6 +125,7 @@ impl Store {
         let url = Url::from_file_path(&folder).expect("a canonical path is absolute");
         Ok(Self {
             objects: Arc::new(LocalFileSystem::new_with_prefix(&folder)?.with_fsync(true)),
+            unsynced: Arc::new(LocalFileSystem::new_with_prefix(&folder)?),
             folder: Some(folder),
             prefix: Path::default(),
             url: url.as_str().trim_end_matches('/').into(),
@@ -207,7 +211,7 @@ impl Store {
         segment: Segment,
         data: PutPayload,
     ) -> Result<(), StoreError> {
-        self.objects
+        self.unsynced
             .put(&self.work_path(job).join(segment.name()), data)
             .await?;
         Ok(())
@@ -218,12 +222,15 @@ impl Store {
         job: JobId,
         segment: Segment,
     ) -> Result<Bytes, StoreError> {
-        Ok(self
-            .objects
-            .get(&self.work_path(job).join(segment.name()))
-            .await?
-            .bytes()
-            .await?)
+        let path = self.work_path(job).join(segment.name());
+        let bytes = self.objects.get(&path).await?.bytes().await?;
+        if crc32fast::hash(&bytes) != segment.crc {
+            self.objects.delete(&path).await?;
+            return Err(StoreError::Missing(format!(
+                "{path} was damaged, so its rows are traced again"
+            )));
+        }
+        Ok(bytes)
     }
 
     pub(crate) async fn delete_segments(

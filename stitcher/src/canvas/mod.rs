@@ -100,6 +100,7 @@ impl Canvas {
             adler,
             hit,
             bytes: data.len() as u64,
+            crc: 0,
         };
         let mut run = Run {
             part: Part {

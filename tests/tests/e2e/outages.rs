@@ -2,12 +2,14 @@
 
 use std::fs;
 
+use object_store::ObjectStoreExt;
 use quatfarm_tests::{
     picture::Picture,
     process::Program,
     rig::{Render, Rig},
+    runtime,
     servers::{SECRET_KEY, Weather},
-    wait::{pause, until_true},
+    wait::{pause, until, until_true},
 };
 
 #[test]
@@ -147,4 +149,23 @@ fn the_store_s_disk_can_fill_up_and_be_freed() {
     until_true("only the image to be left", || {
         files.succeed("").trim() == image.to_string_lossy()
     });
+}
+
+#[test]
+fn a_damaged_segment_is_traced_again() {
+    let rig = Rig::start();
+    let _daemons = (
+        rig.operator(""),
+        rig.stitcher(),
+        rig.paced_worker("--tile-ms 30"),
+    );
+    let render = Render::new("a", 41, 200);
+    rig.apply(&render);
+    let key = until("a segment", || rig.s3.keys().pop().ok_or(()));
+    let zeros = vec![0; rig.s3.read(&format!("s3://renders/{key}")).len()];
+    runtime()
+        .block_on(rig.s3.client.put(&key.into(), zeros.into()))
+        .unwrap();
+    rig.assert_comes_whole(&render);
+    rig.assert_nothing_left();
 }
