@@ -7,15 +7,16 @@ use std::{
 
 use quatfarm_codec::file_start;
 use quatfarm_engine::{Engine, EngineError};
-use quatfarm_scene::{Film, Frame, Rows, Scene};
+use quatfarm_scene::{Film, Frame, Rows};
 
 /// The image is cut into this many equal strata, and a band from the middle of each is traced.
-const BANDS: u32 = 40;
+const BANDS: u32 = 32;
 const FRAMES: u32 = 12;
 /// Enough rows to share work and to compress as a tile does.
 const BAND_ROWS: u32 = 8;
-/// Time is nearly a straight line in the number of samples, so past the second of these it is extended.
-const PROBE_SAMPLES: [u32; 2] = [8, 32];
+/// A sample that is quicker than this is traced again, since one hiccup would spoil it.
+const STEADY_SECONDS: f64 = 0.25;
+const MOST_PASSES: u32 = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
@@ -56,30 +57,20 @@ fn of_frame(
     tile_rows: u32,
     cancel: &AtomicBool,
 ) -> anyhow::Result<Estimate> {
-    let (height, samples) = (frame.image.height, frame.image.samples);
+    let height = frame.rows().len();
     let bands = sample_bands(height, tile_rows);
     let scale = f64::from(height) / f64::from(bands.iter().map(|band| band.len()).sum::<u32>());
-    let probe = |samples: u32| {
-        let mut scene = Scene::clone(frame);
-        scene.image.samples = samples;
-        let frame = Frame::new(scene)?;
-        // The first call pays for threads, pages and pipelines, which a render pays for only once.
-        engine.render(&frame, bands[0], cancel)?;
-        let Estimate { seconds, bytes } = trace_all(engine, &frame, &bands, cancel)?;
-        anyhow::Ok(Estimate {
-            seconds: seconds * scale,
-            bytes: bytes * scale,
-        })
-    };
-    let [few, many] = PROBE_SAMPLES;
-    if samples <= many {
-        return probe(samples);
+    let mut best = trace_all(engine, frame, &bands, cancel)?;
+    for _ in 1..MOST_PASSES {
+        if best.seconds < STEADY_SECONDS {
+            best.seconds = best
+                .seconds
+                .min(trace_all(engine, frame, &bands, cancel)?.seconds);
+        }
     }
-    let (low, high) = (probe(few)?, probe(many)?);
-    let per_sample = ((high.seconds - low.seconds) / f64::from(many - few)).max(0.0);
     Ok(Estimate {
-        seconds: high.seconds + per_sample * f64::from(samples - many),
-        ..high
+        seconds: best.seconds * scale,
+        bytes: best.bytes * scale,
     })
 }
 
