@@ -79,7 +79,7 @@ impl Engine {
             _ if self.is_gpu() => GPU_LANES,
             1 => 1,
             // The spare ones have work ready while finished tiles are being handed on.
-            threads => threads + threads.div_ceil(2),
+            threads => 2 * threads,
         }
     }
 

@@ -11,7 +11,7 @@ use quatfarm_scene::{Frame, tile_rows};
 
 use crate::{Engine, EngineError, Timings};
 
-/// Limits the pixels of all unwritten tiles together, however many threads there are.
+/// Limits the pixels of all tiles being traced together, however many threads there are.
 const MOST_BYTES_IN_FLIGHT: u64 = 48 << 20;
 
 /// What a whole picture took.
@@ -24,7 +24,7 @@ pub struct Summary {
 }
 
 impl Engine {
-    /// Streams the PNG of `frame` to `out`, holding one tile per lane at most.
+    /// Streams the PNG of `frame` to `out`, holding two tiles per lane at most.
     /// `progress` hears the number of rows written so far.
     pub fn render_to(
         &self,
@@ -44,7 +44,7 @@ impl Engine {
             // Tiles are dealt to the lanes in turn, so reading the lanes in turn gives them in order.
             let results: Vec<_> = (0..lanes)
                 .map(|lane| {
-                    let (sender, receiver) = mpsc::sync_channel(0);
+                    let (sender, receiver) = mpsc::sync_channel(1);
                     scope.spawn(move || {
                         let mut own = tiles().skip(lane).step_by(lanes);
                         own.try_for_each(|rows| sender.send(self.render(frame, rows, cancel)).ok())

@@ -146,3 +146,27 @@ impl Job {
         across * rows.div_ceil(GROUP_SIZE >> self.group_shift)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use quatfarm_scene::Scene;
+
+    use super::*;
+
+    /// Reaching the cap spoils one ray in thousands, too few for a comparison of pictures to see.
+    #[test]
+    fn a_dispatch_gets_work_done_and_stays_under_the_software_drivers_cap() {
+        for iterations in 1..=1000 {
+            let mut scene = Scene::new([0.0; 4]);
+            scene.fractal.iterations = iterations;
+            let (job, _) = Job::new(&Frame::new(scene).unwrap(), Rows::new(0, 1));
+            // The shader's loops, each with the round in which it ends.
+            let estimate = (2 + 1) + (iterations / 3 + 1);
+            let march = |steps: u32| steps * estimate + (steps + 1);
+            let turn = (iterations + 1) + (MOST_LIGHTS as u32 + 1);
+            let trace = job.rounds * (march(STEPS_PER_ROUND) + turn) + (job.rounds + 1);
+            assert!(job.rounds > 0 && trace < 65_535, "{iterations}: {trace}");
+            assert!(job.cone_steps > 0 && march(job.cone_steps) < 65_535);
+        }
+    }
+}
