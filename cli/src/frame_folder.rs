@@ -57,7 +57,10 @@ fn is_finished(path: &Path, film: &Film, number: u32) -> anyhow::Result<bool> {
         bail!("the film has no frame {number}");
     };
     let (start, end) = ends_of(path)?;
-    if start.is_empty() {
+    let lacks_its_start = embedded::is_picture(&start)
+        && !embedded::is_whole(&end)
+        && embedded::manifest(&start).is_err();
+    if start.is_empty() || lacks_its_start {
         return Ok(false);
     }
     let mut manifest: Value = serde_json::from_str(&embedded::manifest(&start)?)?;

@@ -6,6 +6,9 @@ use tracing_subscriber::EnvFilter;
 const QUIET_LIBRARIES: &str =
     "async_nats=off,object_store=off,kube_client=off,wgpu_hal=error,wgpu_core=error";
 
+/// A command says by itself what it waits for.
+const COMMAND_LEVEL: &str = "warn,quatfarm_queue=error,quatfarm_dispatcher=error";
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
     Text,
@@ -31,10 +34,10 @@ pub struct LogFlags {
 
 impl LogFlags {
     pub fn install(&self, is_daemon: bool) {
-        let level = self
-            .log_level
-            .as_deref()
-            .unwrap_or(if is_daemon { "info" } else { "warn" });
+        let level =
+            self.log_level
+                .as_deref()
+                .unwrap_or(if is_daemon { "info" } else { COMMAND_LEVEL });
         let logs = tracing_subscriber::fmt()
             .with_env_filter(EnvFilter::new(format!("{QUIET_LIBRARIES},{level}")))
             .with_writer(std::io::stderr)

@@ -1,6 +1,6 @@
 use tokio_util::sync::CancellationToken;
 
-/// A token that is cancelled by the first signal to stop.
+/// A token that is cancelled by the first signal to stop. A second one ends the process.
 #[cfg(unix)]
 pub fn stop_token() -> std::io::Result<CancellationToken> {
     use tokio::signal::unix::{SignalKind, signal};
@@ -11,6 +11,9 @@ pub fn stop_token() -> std::io::Result<CancellationToken> {
         tokio::spawn(async move {
             signals.recv().await;
             stop.cancel();
+            // A write to a pipe that nobody reads does not see the token.
+            signals.recv().await;
+            std::process::exit(1);
         });
     }
     Ok(stop)

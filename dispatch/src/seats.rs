@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(crate) struct Candidate<'a> {
     pub id: &'a str,
     pub gpu: bool,
+    /// Far slower than another candidate.
+    pub slow: bool,
     /// It may still be tracing here, seated or not.
     pub present: bool,
 }
@@ -49,11 +51,17 @@ impl Seats {
             Some(taken) => taken.contains(worker.id),
             None => worker.present,
         };
-        // A seat moves only to a worker that has fewer other seats, or from a CPU to a GPU.
+        // A seat moves only to a worker that has fewer other seats, from a CPU to a GPU, or from a straggler.
         let mut ranked: Vec<&Candidate> = candidates.iter().collect();
         ranked.sort_by_key(|worker| {
             let other_seats = elsewhere.get(worker.id).copied().unwrap_or(0);
-            (other_seats, !worker.gpu, !seated(worker), !worker.present)
+            (
+                other_seats,
+                !worker.gpu,
+                worker.slow,
+                !seated(worker),
+                !worker.present,
+            )
         });
         ranked.truncate(cap);
         // A newcomer waits until the worker that it replaces has let go, so the cap holds throughout.

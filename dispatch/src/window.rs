@@ -10,7 +10,7 @@ use std::{
 
 use quatfarm_scene::{Film, RowSet, Rows};
 
-/// A copy goes out when a tile is this many of an idle worker's tiles late.
+/// A copy goes out when a tile is this many of a helper's tiles late.
 const LATENESS: f64 = 1.5;
 /// Covers a result's way through NATS and the stitcher.
 const TRANSIT: Duration = Duration::from_millis(40);
@@ -29,10 +29,10 @@ pub(crate) struct Window {
     dry_since: Option<Instant>,
 }
 
-/// Workers with nothing to do.
-pub(crate) struct Idle {
+/// Workers that could take over late tiles.
+pub(crate) struct Helpers {
     pub count: usize,
-    /// How long the quickest of them takes for a tile.
+    /// How long a tile is expected to take them.
     pub tile_time: Duration,
 }
 
@@ -89,17 +89,17 @@ impl Window {
         fresh
     }
 
-    /// Late tiles for idle workers to take over, the longest out first.
+    /// Late tiles for the helpers to take over, the longest out first.
     pub fn take_over(
         &mut self,
-        idle: &Idle,
+        helpers: &Helpers,
         is_held: impl Fn(Rows) -> bool,
         now: Instant,
     ) -> Vec<Rows> {
         let Some(dry_since) = self.dry_since else {
             return Vec::new();
         };
-        let patience = idle.tile_time.mul_f64(LATENESS) + TRANSIT;
+        let patience = helpers.tile_time.mul_f64(LATENESS) + TRANSIT;
         let mut late: Vec<(&Rows, &mut Flight)> = self
             .out
             .iter_mut()
@@ -112,7 +112,7 @@ impl Window {
         late.sort_by_key(|(_, flight)| (flight.copies, flight.published));
         let copies: Vec<Rows> = late
             .into_iter()
-            .take(idle.count)
+            .take(helpers.count)
             .map(|(rows, flight)| {
                 flight.copies += 1;
                 flight.published = now;

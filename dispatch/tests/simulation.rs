@@ -98,6 +98,7 @@ impl Model {
         let report = WorkerReport {
             profile,
             appetite: 1,
+            speed: Some(1.0 / f64::from(steps_per_tile)),
             tile_seconds,
             ..Default::default()
         };
@@ -385,4 +386,71 @@ fn a_stream_of_small_renders_does_not_starve_a_large_one() {
     let (before, after) = (rows_after(1..500), rows_after(500..1100));
     // It is one of about thirty open jobs.
     assert!(after - before >= 10, "{before} and then {after}");
+}
+
+#[test]
+fn a_lost_or_straggling_tile_is_traced_again_though_no_worker_is_idle() {
+    for straggler in [false, true] {
+        let [poster, preview] = [
+            submission(0, "a", 100_000, Policy::default()),
+            submission(1, "b", 30, Policy::default()),
+        ];
+        let id = preview.job.id;
+        let mut model = Model::new([preview]);
+        model.hire(false, 1);
+        if straggler {
+            model.hire(false, 100_000);
+        }
+        (0..5).for_each(|_| model.step());
+        model.lose_results = !straggler;
+        model.step();
+        model.lose_results = false;
+        model.submit(poster);
+        (0..200).for_each(|_| model.step());
+        assert_eq!(model.rows_done(id), 30);
+    }
+}
+
+#[test]
+fn a_straggler_loses_its_seat() {
+    let capped = Policy {
+        scheduling: Scheduling {
+            max_workers: Some(1),
+            ..Default::default()
+        },
+        ..Default::default()
+    };
+    let render = submission(0, "a", 50, capped);
+    let id = render.job.id;
+    let mut model = Model::new([render]);
+    model.hire(false, 100);
+    (0..5).for_each(|_| model.step());
+    model.hire(false, 1);
+    for _ in 0..200 {
+        model.step();
+        model.assert_within_rules();
+    }
+    assert_eq!(model.rows_done(id), 50);
+}
+
+#[test]
+fn cpus_work_while_urgent_gpu_renders_fill_every_place() {
+    let urgent = Scheduling {
+        backend: Backend::Gpu,
+        priority: 1,
+        ..Default::default()
+    };
+    let urgent = Policy {
+        scheduling: urgent,
+        ..Default::default()
+    };
+    let mut model =
+        Model::new((0..100).map(|index| submission(index, "a", 10_000, urgent.clone())));
+    let humble = submission(100, "a", 20, Policy::default());
+    let id = humble.job.id;
+    model.submit(humble);
+    model.hire(true, 1);
+    model.hire(false, 1);
+    (0..40).for_each(|_| model.step());
+    assert_eq!(model.rows_done(id), 20);
 }

@@ -32,6 +32,8 @@ pub struct Dispatcher {
     snapshot_due: Instant,
     metrics: Metrics,
     private_stitcher: Option<String>,
+    /// Kept through any fault of NATS, or a dispatcher that waits would take the farm.
+    turn: Option<Turn>,
 }
 
 impl Dispatcher {
@@ -51,6 +53,7 @@ impl Dispatcher {
             snapshot_due: Instant::now(),
             metrics: Metrics::register(registry)?,
             private_stitcher: None,
+            turn: None,
         };
         Ok((dispatcher, snapshots))
     }
@@ -89,24 +92,30 @@ impl Dispatcher {
     async fn serve_a_turn(&mut self) -> Result<(), QueueError> {
         // At start the connection is a moment away, and that is not worth reporting.
         let _ = tokio::time::timeout(RETRY, self.queue.connected()).await;
-        let Some(turn) = self.queue.take_turn().await? else {
+        if !self.has_turn() {
+            self.turn = self.queue.take_turn().await?;
+        }
+        if !self.has_turn() {
             return Ok(());
-        };
+        }
         self.queue.ensure_streams().await?;
         let reports = self.queue.reports().await?;
         self.queue.call_roll().await;
         sleep(ROLL_CALL).await;
-        self.dispatch(turn, reports).await
+        self.dispatch(reports).await
+    }
+
+    fn has_turn(&self) -> bool {
+        self.turn.as_ref().is_some_and(|turn| !turn.is_lost())
     }
 
     async fn dispatch(
         &mut self,
-        turn: Turn,
         mut reports: impl Stream<Item = Report> + Unpin,
     ) -> Result<(), QueueError> {
         tracing::info!("dispatching");
         let mut sweep_due = Instant::now();
-        while !turn.is_lost() && self.wanted.has_changed().is_ok() {
+        while self.has_turn() && self.wanted.has_changed().is_ok() {
             // Heartbeats first: after a slow round they are waiting, and their senders are not dead.
             while let Some(Some(report)) = reports.next().now_or_never() {
                 self.hear(report);

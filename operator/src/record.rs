@@ -26,6 +26,7 @@ pub struct Spec {
     /// The refusal's text, if the spec is not valid.
     pub render: Result<Valid, String>,
     ttl_seconds: Option<i64>,
+    pub read_at: Instant,
     /// A finished render's status is looked at again only once for each spec.
     pub is_new: bool,
 }
@@ -113,6 +114,7 @@ impl Spec {
                 .map_err(|refusal| refusal.to_string()),
             ttl_seconds: spec["ttlSecondsAfterFinished"].as_i64(),
             is_new: true,
+            read_at: Instant::now(),
         };
         if let Some(film) = read
             .unsurveyed()

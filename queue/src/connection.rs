@@ -107,7 +107,10 @@ fn note_event(event: Event, address: &str, outage: &watch::Sender<Option<String>
     let cause = match event {
         Event::Connected => None,
         Event::Disconnected => Some(format!("{address}: the connection was lost")),
-        Event::ClientError(error) if !connected => Some(format!("{address}: {error}")),
+        Event::ClientError(error) if !connected => {
+            Some(format!("{address}: {}", in_plain_words(&error.to_string())))
+        }
+        Event::Closed => return,
         other => return tracing::warn!("NATS: {other}"),
     };
     if outage.send_replace(cause.clone()) != cause {
@@ -118,11 +121,35 @@ fn note_event(event: Event, address: &str, outage: &watch::Sender<Option<String>
     }
 }
 
+/// The client passes on only the kind of a failure to connect, as text.
+fn in_plain_words(error: &str) -> &str {
+    match error.trim_start_matches("nats: ") {
+        "IO error" => "no server answers there",
+        "authorization violation" => {
+            "authorization violation; check --nats-user and --nats-password, --nats-token or --nats-creds"
+        }
+        other => other,
+    }
+}
+
 impl NatsOptions {
     /// The servers without their credentials, which move into `self`: async-nats does not use them,
     /// and they must not reach a log.
     fn take_servers(&mut self) -> Result<Vec<String>, QueueError> {
         let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        // Part of a password would otherwise be taken for a host or a path, and be logged as one.
+        let misread = || {
+            QueueError("the NATS URL must be [USER:PASSWORD@]HOST:PORT; percent-encode any / ? # or comma in a password, and give credentials with the first server".into())
+        };
+        if self.url.contains('@')
+            && !self
+                .url
+                .split(',')
+                .next()
+                .is_some_and(|first| first.contains('@'))
+        {
+            return Err(misread());
+        }
         let mut servers = Vec::new();
         for server in self.url.split(',').map(str::trim) {
             let scheme = if server.contains("://") {
@@ -130,7 +157,10 @@ impl NatsOptions {
             } else {
                 "nats://"
             };
-            let mut url = Url::parse(&format!("{scheme}{server}")).doing("read the NATS URL")?;
+            let mut url = Url::parse(&format!("{scheme}{server}")).map_err(|_| misread())?;
+            if url.path().len() > 1 || url.query().is_some() || url.fragment().is_some() {
+                return Err(misread());
+            }
             match (url.username(), url.password()) {
                 ("", None) => {}
                 (token, None) => self.token = Some(decoded(token)),
@@ -176,4 +206,33 @@ impl NatsOptions {
 fn readable(path: PathBuf) -> Result<PathBuf, QueueError> {
     std::fs::File::open(&path).doing(&format!("read {}", path.display()))?;
     Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_password_is_taken_for_an_address() {
+        let servers = |url: &str| {
+            NatsOptions {
+                url: url.into(),
+                ..Default::default()
+            }
+            .take_servers()
+        };
+        assert_eq!(
+            servers("u:SECRET%2F@a:1, tls://SECRET@b:2").unwrap(),
+            ["nats://a:1", "tls://b:2"]
+        );
+        for url in [
+            "SECRET/x@a:1",
+            "nats://SECRET?x@a:1",
+            "u:1#SECRET@a:1",
+            "SECRET,x@a:1",
+            "u:SECRET/x@a:1",
+        ] {
+            assert!(!servers(url).unwrap_err().to_string().contains("SECRET"));
+        }
+    }
 }

@@ -29,8 +29,12 @@ impl FromStr for Override {
         if steps.is_empty() {
             return Err("name a field before the =".into());
         }
-        let value = serde_saphyr::from_str_with_options(value, yaml_options())
+        let typed = value.trim();
+        let value: Value = serde_saphyr::from_str_with_options(value, yaml_options())
             .map_err(|error| error.to_string())?;
+        if value.is_null() && typed != "null" {
+            return Err("the value is empty, or a # has made it a comment; colours are lists such as [1, 0, 0], and null restores a default".into());
+        }
         Ok(Self { steps, value })
     }
 }

@@ -175,6 +175,11 @@ fn any_field_can_be_set_from_the_command_line() {
         (20_000, [1.0, 0.0, 4.0], [1.0, 0.0, 0.0], 3)
     );
     assert!(
+        ["image.samples=", "material.color=#ff0000", "image.width"]
+            .iter()
+            .all(|field| field.parse::<quatfarm_scene::Override>().is_err())
+    );
+    assert!(
         with(&["image.widht=9"])
             .unwrap_err()
             .contains("spec.image.widht: unknown field")

@@ -70,7 +70,8 @@ impl<'a> Collector<'a> {
     pub async fn run(mut self) -> Result<bool, QueueError> {
         let (queue, job) = (&self.session.bench.queue, self.session.job.id);
         let mut reader = queue.read_results(job).await?;
-        let outcome = self.collect(&mut reader).await;
+        let mut assembler = Assembler::default();
+        let outcome = self.collect(&mut reader, &mut assembler).await;
         if !self.canvas.is_stored() {
             self.session.stage.send_replace(None);
         }
@@ -82,20 +83,23 @@ impl<'a> Collector<'a> {
             self.note(written);
         }
         if outcome.is_ok() && !self.canvas.is_stored() {
-            self.release(&Assembler::default(), &reader).await;
+            self.release(&assembler, &reader).await;
         }
         reader.close();
         outcome.map(|()| self.canvas.is_stored())
     }
 
-    async fn collect(&mut self, reader: &mut ResultReader) -> Result<(), QueueError> {
+    async fn collect(
+        &mut self,
+        reader: &mut ResultReader,
+        assembler: &mut Assembler,
+    ) -> Result<(), QueueError> {
         let Session {
             stop,
             stage,
             started,
             ..
         } = self.session;
-        let mut assembler = Assembler::default();
         // Until the backlog is read, `done` would be short and its tiles would be traced again.
         let mut up_to_date = false;
         let mut release_due = None;
@@ -117,7 +121,7 @@ impl<'a> Collector<'a> {
                 break;
             }
             if release_due.take_if(|due| Instant::now() >= *due).is_some() {
-                self.release(&assembler, reader).await;
+                self.release(assembler, reader).await;
             }
             tokio::select! {
                 Some(written) = self.writes.next() => {
@@ -125,7 +129,7 @@ impl<'a> Collector<'a> {
                     release_due.get_or_insert(Instant::now() + RELEASE_EVERY);
                 }
                 piece = reader.next(), if reading => if let Some(piece) = piece? {
-                    self.take(piece, &mut assembler);
+                    self.take(piece, assembler);
                 },
                 () = stop.cancelled(), if !stop.is_cancelled() => {}
             }

@@ -1,7 +1,8 @@
 //! How fast this worker has been lately.
 
-/// What is left of the older tiles' weight after each new one.
-const SPEED_MEMORY: f64 = 0.98;
+/// Speed is averaged over about this much tracing, because rows of background take no time.
+const SPEED_MEMORY_SECONDS: f64 = 10.0;
+/// What is left of an older tile's time after each new one.
 const TILE_TIME_MEMORY: f64 = 0.75;
 /// With tiles shorter than this, a pull's round trip is worth hiding behind the current tile.
 const SHORT_TILE_SECONDS: f64 = 0.2;
@@ -15,8 +16,9 @@ pub struct Pace {
 
 impl Pace {
     pub fn note(&mut self, cost: u64, seconds: f64) {
-        self.cost = self.cost * SPEED_MEMORY + cost as f64;
-        self.lane_seconds = self.lane_seconds * SPEED_MEMORY + seconds;
+        let memory = (-seconds / SPEED_MEMORY_SECONDS).exp();
+        self.cost = self.cost * memory + cost as f64;
+        self.lane_seconds = self.lane_seconds * memory + seconds;
         // A fading maximum, because bands of background say little about the next one.
         self.tile_seconds = Some(seconds.max(self.tile_seconds.unwrap_or(0.0) * TILE_TIME_MEMORY));
     }

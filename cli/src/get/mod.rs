@@ -58,7 +58,7 @@ async fn get(args: Args) -> anyhow::Result<()> {
             status.output.unwrap_or_default()
         )
     })?;
-    let place = output::place_for(args.output.as_deref(), name, &film, true);
+    let place = output::place_for(args.output.as_deref(), name, &film, true)?;
     let fetch = async |number: u32, path: &Path, bar: ProgressBar| {
         let (mut output, file) = (Output::create(path)?, film.stored_name(number));
         let fetched = download::fetch(&client, &download, name, &file, &mut output, bar).await;
@@ -70,10 +70,6 @@ async fn get(args: Args) -> anyhow::Result<()> {
     let bar = progress_bar(name, 1).with_message("downloading");
     if film.is_still() {
         fetch(0, &place, bar).await?;
-    } else if place == Path::new("-") {
-        return Err(wrong_call(
-            "a film is a folder of frames, so -o cannot be -",
-        ));
     } else {
         let missing = frame_folder::missing(&place, &film)?;
         bar.set_length(missing.len() as u64);

@@ -8,7 +8,7 @@ use std::{
 use indicatif::ProgressBar;
 use quatfarm_scene::{Film, Manifest};
 
-use crate::{flags::wrong_call, frame_folder, output, progress::progress_bar};
+use crate::{frame_folder, output, progress::progress_bar};
 
 pub struct Task<'a> {
     pub manifest: &'a Manifest,
@@ -29,12 +29,7 @@ impl<'a> Task<'a> {
         alone: bool,
     ) -> anyhow::Result<Self> {
         let (name, film, started) = (&manifest.name, &manifest.render.film, Instant::now());
-        if !film.is_still() && requested == Some(Path::new("-")) {
-            return Err(wrong_call(
-                "a film is a folder of frames, so -o cannot be -",
-            ));
-        }
-        let place = output::place_for(requested, name, film, alone);
+        let place = output::place_for(requested, name, film, alone)?;
         let missing = if film.is_still() {
             vec![0]
         } else {

@@ -100,6 +100,18 @@ impl Farm {
         ranked.sort();
         let places = (self.workers.0.len() + SPARE_OPEN).min(MOST_OPEN);
         let mut express = ranked.split_off(places.min(ranked.len()));
+        // However many GPU renders outrank them, CPU workers get renders that they can trace, and vice versa.
+        for gpu in [true, false] {
+            let allows = |job: &JobId| self.jobs[job].submission.policy.allows(gpu);
+            let workers = self
+                .workers()
+                .filter(|report| report.profile.gpu == gpu)
+                .count();
+            let short = workers
+                .min(MOST_OPEN)
+                .saturating_sub(ranked.iter().filter(|(.., job)| allows(job)).count());
+            ranked.extend(express.extract_if(.., |(.., job)| allows(job)).take(short));
+        }
         express.sort_by_key(|(_, class, .., job)| (*class, self.jobs[job].cost));
         express.truncate(EXPRESS_PLACES);
         ranked

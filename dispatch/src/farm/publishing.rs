@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Decisions, Farm};
-use crate::{JobId, TileRef, window::Idle};
+use super::{Decisions, Entry, Farm};
+use crate::{JobId, TileRef, WorkerReport, window::Helpers};
 
 /// The results of all published tiles together. It is a quarter of the results stream's limit,
 /// because their size is only an estimate.
@@ -21,6 +21,9 @@ const PROBE_EVERY: Duration = Duration::from_millis(500);
 const PROBE_WHILE_IDLE: Duration = Duration::from_millis(20);
 /// For a worker that has not traced anything yet.
 const UNKNOWN_TILE_SECONDS: f64 = 0.5;
+const LONGEST_TILE_SECONDS: f64 = 3600.0;
+/// A copy costs another job a busy worker's time, so a tile must be this many usual tiles late.
+const BUSY_LATENESS: f64 = 4.0;
 
 impl Farm {
     /// How many of the job's tiles no worker has taken yet.
@@ -45,15 +48,7 @@ impl Farm {
             let film = &entry.submission.job.film;
             let tile_rows = film.tile_rows(entry.submission.policy.scheduling.tile_rows);
             open.is_scarce = film.tile_count(tile_rows) as usize <= seated.len();
-            let idle = seated.iter().filter(|report| report.idle);
-            let tile_seconds = idle
-                .clone()
-                .map(|report| report.tile_seconds.unwrap_or(UNKNOWN_TILE_SECONDS));
-            let idle = tile_seconds.reduce(f64::min).map(|seconds| Idle {
-                count: idle.count(),
-                tile_time: Duration::from_secs_f64(seconds.clamp(0.0, 3600.0)),
-            });
-
+            let idle = idle_helpers(&seated);
             let urgent = idle.is_some() && open.window.has_tiles_out() && !open.window.is_dry();
             let interval = if urgent {
                 PROBE_WHILE_IDLE
@@ -79,7 +74,9 @@ impl Farm {
                 .min((window_bytes / band_bytes).max(2) as usize);
             let mut tiles = open.window.top_up(film, &heard.done, tile_rows, depth, now);
 
-            if let Some(idle) = idle.filter(|_| heard.caught_up && now - heard.at < FRESH) {
+            if heard.caught_up && now - heard.at < FRESH {
+                let helpers = idle
+                    .unwrap_or_else(|| busy_helpers(&seated, entry, heard.done.len() / tile_rows));
                 let is_held = |rows| {
                     let tile = TileRef { job: *job, rows };
                     self.workers
@@ -87,7 +84,7 @@ impl Farm {
                         .values()
                         .any(|worker| worker.report.held.contains(&tile))
                 };
-                let copies = open.window.take_over(&idle, is_held, now);
+                let copies = open.window.take_over(&helpers, is_held, now);
                 decisions.copies += copies.len();
                 tiles.extend(copies);
             }
@@ -96,4 +93,36 @@ impl Farm {
             }
         }
     }
+}
+
+fn helpers(count: usize, tile_seconds: f64) -> Helpers {
+    Helpers {
+        count,
+        tile_time: Duration::from_secs_f64(tile_seconds.clamp(0.0, LONGEST_TILE_SECONDS)),
+    }
+}
+
+fn idle_helpers(seated: &[&WorkerReport]) -> Option<Helpers> {
+    let idle = seated.iter().filter(|report| report.idle);
+    let tile_seconds = idle
+        .clone()
+        .map(|report| report.tile_seconds.unwrap_or(UNKNOWN_TILE_SECONDS));
+    Some(helpers(idle.count(), tile_seconds.reduce(f64::min)?))
+}
+
+/// On a farm that is never idle, a lost or straggling tile must still be traced again.
+fn busy_helpers(seated: &[&WorkerReport], entry: &Entry, tiles_done: u32) -> Helpers {
+    let elsewhere = seated
+        .iter()
+        .filter(|report| report.held.iter().all(|tile| tile.job != entry.id()));
+    let at_once = seated
+        .iter()
+        .map(|report| report.appetite)
+        .max()
+        .unwrap_or(1);
+    let usual_seconds = match entry.served / f64::from(tiles_done) {
+        seconds if seconds.is_normal() => seconds * f64::from(at_once),
+        _ => LONGEST_TILE_SECONDS,
+    };
+    helpers(elsewhere.count(), BUSY_LATENESS * usual_seconds)
 }

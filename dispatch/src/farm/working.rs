@@ -17,13 +17,18 @@ use crate::{
 pub(super) const NEGLECT: Duration = Duration::from_secs(3);
 /// What a first choice is expected to get from a worker before its next heartbeat.
 const QUANTUM_SECONDS: f64 = 0.25;
+/// Planned tiles take a sound worker far less, so one that takes longer, and this many times as long
+/// as another does, loses its seat.
+const SLOW_TILE_SECONDS: f64 = 1.0;
+const SLOW_FACTOR: f64 = 20.0;
 /// A worker asks each queue in turn when it finds nothing, so its list is short.
 const MOST_CHOICES: usize = 8;
 
 impl Farm {
     pub fn hear_worker(&mut self, mut report: WorkerReport, now: Instant) {
+        let worth = worth(&report, self.top_speed());
         for (job, seconds) in std::mem::take(&mut report.busy) {
-            self.charge(job, seconds.clamp(0.0, 60.0), now);
+            self.charge(job, worth * seconds.clamp(0.0, 60.0), now);
             self.note_sharing(job, &report.profile.id);
         }
         for failure in std::mem::take(&mut report.failures) {
@@ -31,6 +36,12 @@ impl Farm {
         }
         let (id, leaving) = (report.profile.id.clone(), report.leaving);
         self.workers.hear(id, report, leaving, now);
+    }
+
+    fn top_speed(&self) -> f64 {
+        self.workers()
+            .filter_map(|report| report.speed)
+            .fold(0.0, f64::max)
     }
 
     fn charge(&mut self, job: JobId, seconds: f64, now: Instant) {
@@ -154,7 +165,10 @@ impl Farm {
         let refilled: BTreeSet<JobId> = decisions.publish.iter().map(|(job, _)| *job).collect();
         let scarce = self.open.iter().filter(|(_, open)| open.is_scarce);
         let scarce: Vec<JobId> = scarce.map(|(job, _)| *job).collect();
-        let mut promised = Promised::default();
+        let mut promised = Promised {
+            top_speed: self.top_speed(),
+            ..Promised::default()
+        };
         let all_orders: Vec<WorkerOrders> = (self.workers.0.iter())
             .map(|(id, worker)| WorkerOrders {
                 pull: self.choices(id, worker, &mut promised),
@@ -205,11 +219,12 @@ impl Farm {
             .collect();
         ranked.sort();
         if let Some((.., first)) = ranked.first() {
+            let quantum = QUANTUM_SECONDS * worth(&worker.report, promised.top_speed);
             *promised
                 .namespaces
                 .entry(self.jobs[first].namespace())
-                .or_default() += QUANTUM_SECONDS;
-            *promised.jobs.entry(*first).or_default() += QUANTUM_SECONDS;
+                .or_default() += quantum;
+            *promised.jobs.entry(*first).or_default() += quantum;
         }
         ranked
             .into_iter()
@@ -222,8 +237,18 @@ impl Farm {
 /// Worker-seconds given out so far in this round, which spread the workers over equal jobs.
 #[derive(Default)]
 struct Promised<'a> {
+    top_speed: f64,
     namespaces: BTreeMap<&'a String, f64>,
     jobs: BTreeMap<JobId, f64>,
+}
+
+/// What a second of this worker counts for. Were a CPU's worth a GPU's, one of two equal renders could
+/// be given the one and the other the other. Smaller gaps in speed may be only the scenes' own.
+fn worth(report: &WorkerReport, top_speed: f64) -> f64 {
+    match report.speed.unwrap_or(0.0) / top_speed {
+        share if share < 1.0 / SLOW_FACTOR => share,
+        _ => 1.0,
+    }
 }
 
 fn candidates<'a>(
@@ -234,11 +259,27 @@ fn candidates<'a>(
     if cap.is_none() {
         return Vec::new();
     }
-    workers
+    let suited: Vec<_> = workers
         .filter(|(_, worker)| entries.iter().any(|entry| entry.suits(worker)))
+        .collect();
+    let quickest = suited
+        .iter()
+        .filter_map(|(_, worker)| worker.report.tile_seconds)
+        .fold(f64::INFINITY, f64::min);
+    let tiles_are_short = entries.iter().all(|entry| {
+        let (film, asked) = (
+            &entry.submission.job.film,
+            entry.submission.policy.scheduling.tile_rows,
+        );
+        film.tile_rows(asked) <= film.tile_rows(None)
+    });
+    let slow_seconds = SLOW_TILE_SECONDS.max(SLOW_FACTOR * quickest);
+    suited
+        .into_iter()
         .map(|(id, worker)| Candidate {
             id,
             gpu: worker.report.profile.gpu,
+            slow: tiles_are_short && worker.report.tile_seconds > Some(slow_seconds),
             present: entries.iter().any(|entry| worker.is_on(entry.id())),
         })
         .collect()

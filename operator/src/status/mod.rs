@@ -14,6 +14,8 @@ use crate::record::{Spec, Valid};
 pub const INVALID: &str = "InvalidScene";
 pub const TOO_MUCH_WORK: &str = "TooMuchWork";
 pub const EMPTY_IMAGE: &str = "EmptyImage";
+/// Time for a stitcher to look at the store.
+const FIRST_LOOK: std::time::Duration = std::time::Duration::from_secs(5);
 const TRY_AGAIN: &str = "To try again, edit the scene or create the resource anew.";
 
 /// Where a render stands, in words.
@@ -70,12 +72,15 @@ pub fn next(
             }),
             None,
         ) => verdict(Phase::Failed, TOO_MUCH_WORK, excess),
-        (Ok(valid), None) => advance(
-            &mut status,
-            valid,
-            standing.unwrap_or(&Standing::default()),
-            now,
-        ),
+        (Ok(valid), None) => {
+            let standing = standing.cloned().unwrap_or_default();
+            // The image may have been stored in time while no operator ran.
+            let may_be_stored = status.phase == Some(Phase::Rendering)
+                && standing.rows_done.is_none()
+                && spec.read_at.elapsed() < FIRST_LOOK;
+            let deadline = valid.deadline_seconds.filter(|_| !may_be_stored);
+            advance(&mut status, valid, &standing, deadline, now)
+        }
     };
     (status.scene_hash, status.frames) = (hash, frames);
     status.observed_generation = spec.generation;
@@ -104,6 +109,7 @@ fn advance(
     status: &mut JuliaRenderStatus,
     valid: &Valid,
     standing: &Standing,
+    deadline: Option<u32>,
     now: Timestamp,
 ) -> Verdict {
     let suspended = valid.submission.policy.suspended;
@@ -120,9 +126,7 @@ fn advance(
     let seconds = now
         .duration_since(status.start_time.get_or_insert(Time(now)).0)
         .as_secs_f64();
-    let overdue = valid
-        .deadline_seconds
-        .filter(|deadline| seconds >= f64::from(*deadline));
+    let overdue = deadline.filter(|deadline| seconds >= f64::from(*deadline));
     if moved || overdue.is_some() || standing.outcome.is_some() {
         status.duration = Some(duration_text(seconds));
     }

@@ -128,7 +128,17 @@ fn suspending_resets_the_deadline_and_a_missed_one_is_final() {
         next(&with_deadline(false), &resumed, None, at(109)).phase,
         Some(Phase::Rendering)
     );
-    let failed = next(&with_deadline(false), &resumed, None, at(110));
+    let unheard = next(&with_deadline(false), &resumed, None, at(110));
+    assert_eq!(
+        next(&with_deadline(false), &unheard, Some(&stored()), at(111)).phase,
+        Some(Phase::Succeeded)
+    );
+    let failed = next(
+        &with_deadline(false),
+        &resumed,
+        Some(&tracing(700)),
+        at(110),
+    );
     assert_eq!(reason(&failed), "DeadlineExceeded");
     assert_eq!(
         reason(&next(&spec(3, json!({})), &failed, None, at(111))),

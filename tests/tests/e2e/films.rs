@@ -46,6 +46,7 @@ fn a_local_film_has_its_stills_resumes_and_keeps_to_its_own_folder() {
     let whole = fs::read(path(5)).unwrap();
     fs::write(path(5), &whole[..whole.len() - 20]).unwrap();
     fs::write(path(6), "").unwrap();
+    fs::write(path(7), &whole[..200]).unwrap();
 
     render_into(&folder, "--backend cpu").succeed(&film.text());
     assert_eq!(

@@ -53,6 +53,11 @@ fn several_renders_go_to_a_folder_and_none_starts_before_all_are_checked() {
             .fail(2, &both)
             .contains("folder")
     );
+    assert!(
+        quatfarm_in(folder.path(), "render - -o a.yaml")
+            .fail(2, &short)
+            .contains("a .png file")
+    );
     let bad = Render::new("c", 0, 4).text();
     let message = quatfarm_in(folder.path(), "render -").fail(1, &format!("{both}\n---\n{bad}"));
     assert!(message.contains("c: spec.image.width"), "{message}");
