@@ -68,7 +68,7 @@ fn main() -> ExitCode {
     match run(cli.command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<clap::Error>() => {
-            eprintln!("{}", error.to_string().trim_end());
+            eprintln!("{}", error.root_cause().to_string().trim_end());
             ExitCode::from(2)
         }
         Err(error) => {

@@ -20,6 +20,8 @@ const LONGEST_UNHELD: Duration = Duration::from_secs(4);
 struct Flight {
     published: Instant,
     copies: u32,
+    /// When a worker was last known to hold it.
+    held: Instant,
 }
 
 #[derive(Default)]
@@ -53,6 +55,7 @@ impl Window {
     pub fn adopt(&mut self, rows: Rows, now: Instant) {
         self.out.entry(rows).or_insert(Flight {
             published: now,
+            held: now,
             copies: 0,
         });
     }
@@ -93,20 +96,23 @@ impl Window {
     pub fn take_over(
         &mut self,
         helpers: &Helpers,
-        is_held: impl Fn(Rows) -> bool,
+        held: impl Iterator<Item = Rows>,
         now: Instant,
     ) -> Vec<Rows> {
         let Some(dry_since) = self.dry_since else {
             return Vec::new();
         };
+        for rows in held {
+            self.out.entry(rows).and_modify(|flight| flight.held = now);
+        }
         let patience = helpers.tile_time.mul_f64(LATENESS) + TRANSIT;
         let mut late: Vec<(&Rows, &mut Flight)> = self
             .out
             .iter_mut()
-            .filter(|(rows, flight)| {
+            .filter(|(_, flight)| {
                 let patience = patience.saturating_mul(1 << flight.copies.min(16));
                 let waited = now - dry_since.max(flight.published);
-                waited >= patience || waited >= LONGEST_UNHELD && !is_held(**rows)
+                waited >= patience || waited.min(now - flight.held) >= LONGEST_UNHELD
             })
             .collect();
         late.sort_by_key(|(_, flight)| (flight.copies, flight.published));

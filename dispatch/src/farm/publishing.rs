@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Decisions, Entry, Farm};
-use crate::{JobId, TileRef, WorkerReport, window::Helpers};
+use crate::{JobId, WorkerReport, window::Helpers};
 
 /// The results of all published tiles together. It is a quarter of the results stream's limit,
 /// because their size is only an estimate.
@@ -77,14 +77,13 @@ impl Farm {
             if heard.caught_up && now - heard.at < FRESH {
                 let helpers = idle
                     .unwrap_or_else(|| busy_helpers(&seated, entry, heard.done.len() / tile_rows));
-                let is_held = |rows| {
-                    let tile = TileRef { job: *job, rows };
-                    self.workers
-                        .0
-                        .values()
-                        .any(|worker| worker.report.held.contains(&tile))
-                };
-                let copies = open.window.take_over(&helpers, is_held, now);
+                let held = self
+                    .workers
+                    .0
+                    .values()
+                    .flat_map(|worker| &worker.report.held);
+                let held = held.filter(|tile| tile.job == *job).map(|tile| tile.rows);
+                let copies = open.window.take_over(&helpers, held, now);
                 decisions.copies += copies.len();
                 tiles.extend(copies);
             }
