@@ -57,10 +57,7 @@ fn is_finished(path: &Path, film: &Film, number: u32) -> anyhow::Result<bool> {
         bail!("the film has no frame {number}");
     };
     let (start, end) = ends_of(path)?;
-    let lacks_its_start = embedded::is_picture(&start)
-        && !embedded::is_whole(&end)
-        && embedded::manifest(&start).is_err();
-    if start.is_empty() || lacks_its_start {
+    if start.is_empty() || embedded::ends_before_its_manifest(&start, &end) {
         return Ok(false);
     }
     let mut manifest: Value = serde_json::from_str(&embedded::manifest(&start)?)?;
@@ -71,7 +68,8 @@ fn is_finished(path: &Path, film: &Film, number: u32) -> anyhow::Result<bool> {
             .unwrap_or_default(),
     )?;
     ensure!(*found.film.first() == wanted, "it shows another scene");
-    Ok(embedded::is_whole(&end))
+    let length = path.metadata()?.len();
+    Ok(embedded::is_whole(&wanted.image, &start, &end, length))
 }
 
 fn ends_of(path: &Path) -> io::Result<(Vec<u8>, Vec<u8>)> {

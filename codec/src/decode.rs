@@ -3,7 +3,7 @@
 use std::io::{self, Cursor};
 
 use crate::chunk::{self, IDAT};
-use crate::file::SIGNATURE;
+use crate::png_file::SIGNATURE;
 
 /// The pixels of a PNG whose CRCs and Adler-32 are right.
 pub fn decode(file: &[u8]) -> io::Result<Vec<u8>> {

@@ -4,38 +4,37 @@ use fearless_simd::{Level, dispatch};
 
 const SUB: u8 = 1;
 const PAETH: u8 = 4;
-const PIXEL: usize = 3;
 
 /// Each row as its filter's number and its residuals. The first row uses Sub, because the row
 /// above it is another band's. The rest use Paeth: choosing per row saves only 2 to 7%.
-pub fn filter(rgb: &[u8], row_bytes: usize) -> Vec<u8> {
+pub fn filter(rgb: &[u8], row_bytes: usize, pixel_bytes: usize) -> Vec<u8> {
     let mut filtered = vec![0; rgb.len() + rgb.len() / row_bytes];
-    dispatch!(Level::new(), _ => filter_rows(rgb, row_bytes, &mut filtered));
+    dispatch!(Level::new(), _ => filter_rows(rgb, row_bytes, pixel_bytes, &mut filtered));
     filtered
 }
 
 #[inline(always)]
-fn filter_rows(rgb: &[u8], row_bytes: usize, filtered: &mut [u8]) {
+fn filter_rows(rgb: &[u8], row_bytes: usize, pixel_bytes: usize, filtered: &mut [u8]) {
     let mut previous: Option<&[u8]> = None;
     for (row, out) in rgb
         .chunks_exact(row_bytes)
         .zip(filtered.chunks_exact_mut(row_bytes + 1))
     {
-        let (head, out) = out.split_at_mut(1 + PIXEL);
+        let (head, out) = out.split_at_mut(1 + pixel_bytes);
         let count = out.len();
-        let (left, here) = (&row[..count], &row[PIXEL..][..count]);
+        let (left, here) = (&row[..count], &row[pixel_bytes..][..count]);
         if let Some(previous) = previous {
             head[0] = PAETH;
-            for i in 0..PIXEL {
+            for i in 0..pixel_bytes {
                 head[1 + i] = row[i].wrapping_sub(previous[i]);
             }
-            let (corner, above) = (&previous[..count], &previous[PIXEL..][..count]);
+            let (corner, above) = (&previous[..count], &previous[pixel_bytes..][..count]);
             for i in 0..count {
                 out[i] = here[i].wrapping_sub(paeth(left[i], above[i], corner[i]));
             }
         } else {
             head[0] = SUB;
-            head[1..].copy_from_slice(&row[..PIXEL]);
+            head[1..].copy_from_slice(&row[..pixel_bytes]);
             for i in 0..count {
                 out[i] = here[i].wrapping_sub(left[i]);
             }

@@ -1,4 +1,4 @@
-//! Compressed bands of rows that join into one PNG without decoding.
+//! Compressed bands of rows that join into one PNG or OpenEXR file without decoding.
 //!
 //! A file is [`file_start`], the `data` of each [`Band`] from top to bottom, and [`file_end`]
 //! with the bands' checksums folded by [`join_adler`].
@@ -7,9 +7,11 @@ mod band;
 mod chunk;
 mod decode;
 mod deflate;
+pub mod exr;
 mod file;
 mod filter;
 mod huffman;
+mod png_file;
 
 pub use band::Band;
 pub use decode::decode;

@@ -6,7 +6,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use quatfarm_codec::{
     Band, EMPTY_ADLER, MANIFEST_KEYWORD, decode, file_end, file_start, join_adler,
 };
-use quatfarm_scene::{Frame, Rows, Scene, read_manifests};
+use quatfarm_scene::{Format, Frame, Layer, Rows, Scene, read_manifests};
 
 fn frame(width: u32, height: u32) -> Frame {
     let mut scene = Scene::new([-0.8, 0.2, 0.3, 0.0]);
@@ -30,7 +30,7 @@ fn stitch(frame: &Frame, bands: &[Band]) -> Vec<u8> {
         file.extend(&band.data);
         adler = join_adler(frame, adler, band.adler, band.rows);
     }
-    file.extend(file_end(adler));
+    file.extend(file_end(frame, adler));
     file
 }
 
@@ -52,12 +52,12 @@ proptest! {
         let frame = frame(width, height);
         let rgb: Vec<u8> = pattern.into_iter().cycle().take((3 * width * height) as usize).collect();
         let bands = bands(&frame, &rgb, band_rows);
-        prop_assert!(bands.iter().all(Band::is_intact));
+        prop_assert!(bands.iter().all(|band| band.is_intact(&frame)));
         prop_assert!(decode(&stitch(&frame, &bands)).unwrap() == rgb);
 
         let mut whole = bands[0].clone();
         bands[1..].iter().for_each(|band| whole.append(&frame, band));
-        prop_assert!(whole.is_intact());
+        prop_assert!(whole.is_intact(&frame));
         prop_assert!(stitch(&frame, &[whole]) == stitch(&frame, &bands));
     }
 }
@@ -108,18 +108,43 @@ fn a_wrong_checksum_is_noticed() {
 
 #[test]
 fn a_damaged_band_is_not_intact() {
-    let band = Band::encode(Rows::new(0, 2), &[9; 60]);
+    let frame = frame(10, 2);
+    let band = Band::encode(frame.rows(), &[9; 60]);
     let with = |data: Vec<u8>| Band {
         data,
         ..band.clone()
     };
     for at in 0..band.data.len() {
-        assert!(!with(band.data[..at].to_vec()).is_intact(), "cut at {at}");
+        assert!(
+            !with(band.data[..at].to_vec()).is_intact(&frame),
+            "cut at {at}"
+        );
         let mut flipped = band.data.clone();
         flipped[at] ^= 0x10;
-        assert!(!with(flipped).is_intact(), "flipped at {at}");
+        assert!(!with(flipped).is_intact(&frame), "flipped at {at}");
     }
-    assert!(!with([band.data.as_slice(), &[0]].concat()).is_intact());
+    assert!(!with([band.data.as_slice(), &[0]].concat()).is_intact(&frame));
+}
+
+#[test]
+fn a_damaged_band_of_an_exr_is_not_intact() {
+    let mut scene = Scene::clone(&frame(3, 2));
+    (scene.image.format, scene.image.layers) = (Format::Exr, vec![Layer::Depth]);
+    let frame = Frame::new(scene).unwrap();
+    let row = |top| Band::of_exr_pixels(&frame, Rows::new(top, top + 1), &[[0.5; 8]; 3]);
+    let mut band = row(0);
+    band.append(&frame, &row(1));
+    assert!(band.is_intact(&frame));
+    let rows = Rows::new(0, 1);
+    assert!(
+        !Band {
+            rows,
+            ..band.clone()
+        }
+        .is_intact(&frame)
+    );
+    band.data[20] ^= 1;
+    assert!(!band.is_intact(&frame));
 }
 
 #[test]

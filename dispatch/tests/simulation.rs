@@ -36,6 +36,7 @@ fn submission(index: usize, namespace: &str, tiles: u32, policy: Policy) -> Subm
         width: 8,
         height: tiles,
         samples: 1,
+        ..Image::default()
     };
     let frame = Frame::new(Scene {
         image,

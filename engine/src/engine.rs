@@ -3,10 +3,11 @@
 use std::{num::NonZeroUsize, sync::atomic::AtomicBool, thread, time::Instant};
 
 use quatfarm_codec::Band;
-use quatfarm_scene::{Frame, Precision, Rows};
+use quatfarm_scene::{Format, Frame, Precision, Rows};
 use quatfarm_tracer::{
     Cancelled, Traced, cpu,
-    gpu::{Filtered, Gpu},
+    develop::{self, Gathered},
+    gpu::{Answer, Gpu, Pixels},
     reference,
 };
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
@@ -90,20 +91,24 @@ impl Engine {
         rows: Rows,
         cancel: &AtomicBool,
     ) -> Result<Rendered, EngineError> {
-        let height = frame.image.height;
+        let height = frame.rows().len();
         if rows.is_empty() || rows.end > height {
             return Err(EngineError::NoSuchRows { rows, height });
         }
         let parts = match (&self.tracer, frame.precision()) {
             (Tracer::Gpu(gpu, _), Precision::Single) => self.on_gpu(gpu, frame, rows, cancel),
-            (Tracer::Gpu(_, level) | Tracer::Cpu(level), _) => {
-                self.on_cpu(frame, rows, |rows, rgb| {
-                    cpu::trace(*level, frame, rows, cancel, rgb)
-                })
-            }
-            (Tracer::Reference, _) => self.on_cpu(frame, rows, |rows, rgb| {
-                reference::trace(frame, rows, cancel, rgb)
-            }),
+            (Tracer::Gpu(_, level) | Tracer::Cpu(level), _) => self.on_cpu(
+                frame,
+                rows,
+                |rows, rgb| cpu::trace(*level, frame, rows, cancel, rgb),
+                |rows, gathered| cpu::gather(*level, frame, rows, cancel, gathered),
+            ),
+            (Tracer::Reference, _) => self.on_cpu(
+                frame,
+                rows,
+                |rows, rgb| reference::trace(frame, rows, cancel, rgb),
+                |rows, gathered| reference::gather(frame, rows, cancel, gathered),
+            ),
         }?;
         let joined = parts.into_iter().reduce(|mut above, below| {
             above.band.append(frame, &below.band);
@@ -120,15 +125,27 @@ impl Engine {
         frame: &Frame,
         rows: Rows,
         trace: impl Fn(Rows, &mut [u8]) -> Result<Traced, Cancelled> + Sync,
+        gather: impl Fn(Rows, &mut [Gathered]) -> Result<Traced, Cancelled> + Sync,
     ) -> Result<Vec<Rendered>, EngineError> {
+        let timings = |traced: Traced| Timings {
+            tracing: traced.time,
+            ..Timings::default()
+        };
         let render = |rows: Rows| {
-            let mut rgb = vec![0; 3 * frame.image.width as usize * rows.len() as usize];
-            let Traced { hit, time: tracing } = trace(rows, &mut rgb)?;
-            let timings = Timings {
-                tracing,
-                ..Timings::default()
-            };
-            Ok(encoded(frame, hit, timings, || Band::encode(rows, &rgb)))
+            let pixels = frame.image.output().width as usize * rows.len() as usize;
+            if frame.is_plain() {
+                let mut rgb = vec![0; 3 * pixels];
+                let traced = trace(rows, &mut rgb)?;
+                Ok(encoded(frame, traced.hit, timings(traced), || {
+                    Band::encode(rows, &rgb)
+                }))
+            } else {
+                let mut gathered = vec![Gathered::default(); pixels];
+                let traced = gather(rows, &mut gathered)?;
+                Ok(encoded(frame, traced.hit, timings(traced), || {
+                    developed(frame, rows, &gathered)
+                }))
+            }
         };
         let strips = strips(rows, strip_rows(frame));
         self.pool
@@ -148,8 +165,8 @@ impl Engine {
         // This thread waits for the GPU, so the pool's threads only ever compress.
         self.pool.in_place_scope(|scope| {
             for ((rows, ticket), part) in strips.into_iter().zip(tickets).zip(&mut parts) {
-                let Filtered {
-                    bytes,
+                let Answer {
+                    pixels,
                     hit,
                     tracing,
                     read_back,
@@ -160,8 +177,9 @@ impl Engine {
                     ..Timings::default()
                 };
                 scope.spawn(move |_| {
-                    *part = Some(encoded(frame, hit, timings, || {
-                        Band::of_filtered(rows, &bytes)
+                    *part = Some(encoded(frame, hit, timings, || match pixels {
+                        Pixels::Filtered(bytes) => Band::of_filtered(rows, &bytes),
+                        Pixels::Gathered(gathered) => developed(frame, rows, &gathered),
                     }))
                 });
             }
@@ -180,7 +198,7 @@ fn keep_freed_memory() {
 fn encoded(frame: &Frame, hit: bool, timings: Timings, encode: impl FnOnce() -> Band) -> Rendered {
     let start = Instant::now();
     let band = encode();
-    let pixels = u64::from(frame.image.width) * u64::from(band.rows.len());
+    let pixels = u64::from(frame.image.output().width) * u64::from(band.rows.len());
     Rendered {
         band,
         hit,
@@ -192,8 +210,23 @@ fn encoded(frame: &Frame, hit: bool, timings: Timings, encode: impl FnOnce() -> 
     }
 }
 
+fn developed(frame: &Frame, rows: Rows, gathered: &[Gathered]) -> Band {
+    match frame.image.format {
+        Format::Png => {
+            let pixels = develop::for_png(frame, rows, gathered);
+            Band::of_png_pixels(rows, &pixels, frame.image.pixel_bytes())
+        }
+        Format::Exr => Band::of_exr_pixels(frame, rows, &develop::for_exr(frame, rows, gathered)),
+    }
+}
+
 fn strip_rows(frame: &Frame) -> u32 {
-    (STRIP_BYTES / (3 * frame.image.width))
+    let pixel_bytes = if frame.is_plain() {
+        3
+    } else {
+        size_of::<Gathered>() as u32
+    };
+    (STRIP_BYTES / (pixel_bytes * frame.image.output().width))
         .max(1)
         .next_multiple_of(frame.shared_rows())
 }

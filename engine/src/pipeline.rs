@@ -24,7 +24,7 @@ pub struct Summary {
 }
 
 impl Engine {
-    /// Streams the PNG of `frame` to `out`, holding two tiles per lane at most.
+    /// Streams the file of `frame` to `out`, holding two tiles per lane at most.
     /// `progress` hears the number of rows written so far.
     pub fn render_to(
         &self,
@@ -36,7 +36,7 @@ impl Engine {
         progress: impl Fn(u32),
     ) -> Result<Summary, EngineError> {
         let tiles = || frame.rows().tiles(tile_rows.max(1));
-        let tile_bytes = 3 * u64::from(frame.image.width) * u64::from(tile_rows.max(1));
+        let tile_bytes = frame.image.row_bytes() * u64::from(tile_rows.max(1));
         let affordable = (MOST_BYTES_IN_FLIGHT / tile_bytes).max(2) as usize;
         let lanes = tiles().take(self.lanes().min(affordable)).count();
         out.write_all(&file_start(name, frame))?;
@@ -63,12 +63,12 @@ impl Engine {
                 summary.timings += tile.timings;
                 progress(rows.end);
             }
-            out.write_all(&file_end(adler))?;
+            out.write_all(&file_end(frame, adler))?;
             Ok(summary)
         })
     }
 
-    /// The whole picture as 8-bit RGB, to check it. It goes through a PNG, so the codec is checked
+    /// The pixels of a whole PNG, to check them. They go through a file, so the codec is checked
     /// too. Tiles are planned unless `rows_per_tile` is given.
     pub fn render_pixels(
         &self,

@@ -75,7 +75,7 @@ impl Film {
             return Err(Refusal::of("spec.animation.range", message));
         }
         if (last - first + 1)
-            .checked_mul(scene.image.height)
+            .checked_mul(scene.image.output().height)
             .is_none_or(|rows| rows == u32::MAX)
         {
             let message = "frames times image.height must be below 4294967295; render it in parts with animation.range";
@@ -180,18 +180,18 @@ impl Film {
     }
 
     pub fn reel(&self) -> Rows {
-        Rows::new(0, self.count() * self.first.image.height)
+        Rows::new(0, self.count() * self.first.rows().len())
     }
 
     /// A frame's rows on the reel.
     pub fn rows_of(&self, number: u32) -> Rows {
-        let start = (number - self.numbers().start()) * self.first.image.height;
-        Rows::new(start, start + self.first.image.height)
+        let start = (number - self.numbers().start()) * self.first.rows().len();
+        Rows::new(start, start + self.first.rows().len())
     }
 
     /// The frame that holds this row of the reel.
     pub fn number_at(&self, row: u32) -> u32 {
-        self.numbers().start() + row / self.first.image.height
+        self.numbers().start() + row / self.first.rows().len()
     }
 
     pub fn describe(&self, rows: Rows) -> String {
@@ -206,7 +206,7 @@ impl Film {
 
     /// These rows of the reel, cut at each frame's end and at every `tile_rows` from its top.
     pub fn tiles(&self, rows: Rows, tile_rows: u32) -> impl Iterator<Item = Rows> + use<> {
-        let height = self.first.image.height;
+        let height = self.first.rows().len();
         rows.tiles(height).flat_map(move |part| {
             let top = part.start - part.start % height;
             part.shifted_up(top)
@@ -221,7 +221,7 @@ impl Film {
     }
 
     pub fn tile_count(&self, tile_rows: u32) -> u32 {
-        self.count() * self.first.image.height.div_ceil(tile_rows)
+        self.count() * self.first.rows().len().div_ceil(tile_rows)
     }
 
     /// The estimated work, in the unit of [`row_cost`].

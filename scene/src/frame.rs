@@ -5,11 +5,11 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use glam::{DVec3, DVec4};
+use glam::DVec3;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{API_VERSION, Fractal, KIND, Precision, Refusal, Rows, Scene, hash, precision, schema};
+use crate::{API_VERSION, KIND, Palette, Precision, Refusal, Rows, Scene, hash, precision, schema};
 
 pub(crate) static SCENE_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Scene>);
 
@@ -31,12 +31,17 @@ pub struct View {
     pub up: DVec3,
     /// A pixel's width at distance 1.
     pub pixel: f64,
+    /// The lens's radius. Its rays meet the pinhole's at the depth `focus`.
+    pub aperture: f64,
+    pub focus: f64,
 }
 
 impl Frame {
     pub fn new(scene: Scene) -> Result<Self, Refusal> {
         schema::check(&json!(scene), &SCENE_SCHEMA)?;
         let frame = Self(Arc::new(scene));
+        frame.image.check()?;
+        frame.material.palette.iter().try_for_each(Palette::check)?;
         frame.check_geometry()?;
         precision::check(&frame)?;
         Ok(frame)
@@ -63,7 +68,17 @@ impl Frame {
                 "must not be zero or run along the view from position to lookAt",
             ));
         }
-        if self.fractal.contains(position) {
+        let view = self.view();
+        if view.aperture > view.focus {
+            let message = format!("must be at most the distance in focus, {}", view.focus);
+            return Err(Refusal::of("spec.camera.aperture", message));
+        }
+        let solid = self.fractal.solid();
+        if let Some(index) = solid.cuts.iter().position(|cut| cut.0 == DVec3::ZERO) {
+            let field = format!("spec.fractal.cuts[{index}].normal");
+            return Err(Refusal::of(&field, "must not be zero"));
+        }
+        if solid.contains(position) {
             return Err(Refusal::of(
                 "spec.camera.position",
                 "is inside the solid; any point more than 2 from the origin is outside",
@@ -84,6 +99,11 @@ impl Frame {
             right,
             up: right.cross(forward),
             pixel: 2.0 * (self.camera.fov.to_radians() / 2.0).tan() / f64::from(self.image.height),
+            aperture: self.camera.aperture,
+            focus: match self.camera.focus {
+                0.0 => origin.distance(self.camera.look_at.into()),
+                focus => focus,
+            },
         }
     }
 
@@ -91,13 +111,15 @@ impl Frame {
         precision::needed(self)
     }
 
+    /// The file's rows.
     pub fn rows(&self) -> Rows {
-        Rows::new(0, self.image.height)
+        Rows::new(0, self.image.output().height)
     }
 
-    /// Primary rays in the whole picture.
+    /// Primary rays in the whole file.
     pub fn rays(&self) -> u64 {
-        u64::from(self.image.width) * u64::from(self.image.height) * u64::from(self.image.samples)
+        let output = self.image.output();
+        u64::from(output.width) * u64::from(output.height) * u64::from(self.image.samples)
     }
 
     /// Sixteen hex digits that name the picture.
@@ -126,6 +148,10 @@ impl Frame {
             "the camera looks away from the set, which lies around [0, 0, 0]; change camera.lookAt"
         } else if 2.0 < distance * view.pixel {
             "the set is about a pixel wide from here; lower camera.fov or move the camera closer"
+        } else if self.image.region.is_some() {
+            "image.region may lie beside the set; try it without"
+        } else if !self.fractal.cuts.is_empty() {
+            "fractal.cuts may remove all of the set in this view; try it without"
         } else {
             "the set may be dust or absent in this view; try fewer fractal.iterations, a fractal.slice nearer 0, a shorter fractal.c or a wider camera.fov"
         };
@@ -146,19 +172,5 @@ impl TryFrom<Scene> for Frame {
 
     fn try_from(scene: Scene) -> Result<Self, Refusal> {
         Self::new(scene)
-    }
-}
-
-impl Fractal {
-    /// Whether the point belongs to the solid: its orbit stays within 2 of the origin.
-    pub fn contains(&self, point: DVec3) -> bool {
-        let c = DVec4::from(self.c);
-        let square_plus_c = |z: &DVec4| {
-            let real = 2.0 * z.x * z.x - z.length_squared();
-            Some((2.0 * z.x * *z).with_x(real) + c)
-        };
-        std::iter::successors(Some(point.extend(self.slice)), square_plus_c)
-            .take(self.iterations as usize + 1)
-            .all(|z| z.length_squared() <= 4.0)
     }
 }

@@ -39,6 +39,10 @@ fn canonical_lines(path: &str, value: &Value, schema: &Value, lines: &mut Vec<St
     }
     match value {
         Value::Object(fields) => {
+            // An optional group changes the picture by being there, even if it is all defaults.
+            if schema["type"][1] == "null" {
+                lines.push(format!("{path}={{}}"));
+            }
             for (name, field) in fields {
                 let schema = &schema["properties"][name];
                 canonical_lines(&format!("{path}.{name}"), field, schema, lines);

@@ -4,13 +4,17 @@ mod animation;
 mod film;
 mod frame;
 mod hash;
+mod image;
 mod manifest;
 mod overrides;
+mod palette;
 mod precision;
 mod refusal;
 mod rows;
 mod scene;
 mod schema;
+mod shading;
+mod solid;
 mod spec;
 mod tiles;
 
@@ -18,14 +22,18 @@ pub use animation::{Animation, Interpolation, Keyframe};
 pub use film::{Film, Survey};
 pub use frame::{Frame, View};
 pub use hash::short_digest;
+pub use image::{Format, Image, Layer, Region};
 pub use manifest::{
     API_VERSION, KIND, MAX_MANIFEST_BYTES, Manifest, ManifestError, read_manifests,
     read_manifests_with,
 };
 pub use overrides::Override;
+pub use palette::{Palette, PaletteName, Stop, Trap};
 pub use precision::Precision;
 pub use refusal::{Problem, Refusal};
 pub use rows::{RowSet, Rows};
-pub use scene::{Camera, Fractal, Image, Light, Material, Scene, Shading};
+pub use scene::{Camera, Cut, Fractal, Light, Material, Scene};
+pub use shading::{Gradient, GradientShape, Occlusion, Shading, ToneCurve};
+pub use solid::Solid;
 pub use spec::{Backend, Render, RenderSpec, Scheduling};
 pub use tiles::{row_cost, tile_rows};

@@ -1,11 +1,7 @@
 //! How finely a frame must be traced, and whether 32-bit floats can do it. It follows from the
 //! scene alone, so every worker decides alike.
 
-use std::{f64::consts::LN_2, iter::successors};
-
-use glam::{DVec3, DVec4};
-
-use crate::{Fractal, Frame, Refusal};
+use crate::{Frame, Refusal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
@@ -20,62 +16,6 @@ const FINEST_DOUBLE: f64 = 4.0 * f64::EPSILON;
 /// Past this, the squared length of a corner's ray nears the end of a 32-bit float's range.
 const WIDEST_SINGLE: f64 = 1e15;
 
-impl Fractal {
-    /// An orbit is followed until |z|^2 exceeds this.
-    pub const ESCAPE: f64 = 256.0;
-    /// The most that [`Fractal::distance`] is trusted for: it soars where the derivative vanishes.
-    pub const LONGEST_STEP: f64 = 0.2;
-
-    /// A low estimate of the way from `point` to the solid, negative inside it.
-    pub fn distance(&self, point: DVec3) -> f64 {
-        let mut z = point.extend(self.slice);
-        let mut dz = 1.0;
-        let mut left = self.iterations as i32;
-        while left > 0 && z.length_squared() <= Self::ESCAPE {
-            dz *= 2.0 * z.length();
-            z = self.next(z);
-            left -= 1;
-        }
-        let length = z.length();
-        if length <= 2.0 {
-            return -1.0;
-        }
-        0.5 * length * (length.ln() - 0.5f64.powi(left) * LN_2) / dz
-    }
-
-    /// The share of [`Fractal::distance`] that is safe to step. The estimate is a lower bound for a
-    /// connected set, but runs high in dust, which a set is the more, the sooner 0 escapes.
-    pub fn trust(&self) -> f64 {
-        let orbit = successors(Some(DVec4::ZERO), |&z| Some(self.next(z)));
-        let stays = orbit.take(7).take_while(|z| z.length_squared() <= 4.0);
-        (stays.count() + 1) as f64 / 8.0
-    }
-
-    /// A radius around `point` that is proven to hold none of the solid.
-    pub fn clearance(&self, point: DVec3) -> f64 {
-        let escapes = |&radius: &f64| {
-            let grow = |&(z, radius): &(DVec4, f64)| {
-                Some((self.next(z), (2.0 * z.length() + radius) * radius))
-            };
-            successors(Some((point.extend(self.slice), radius)), grow)
-                .take(self.iterations as usize + 1)
-                .take_while(|(_, radius)| radius.is_finite())
-                .any(|(z, radius)| z.length() - radius > 2.0)
-        };
-        let estimate = self.distance(point).clamp(0.0, Self::LONGEST_STEP);
-        successors(Some(estimate), |radius| Some(radius / 2.0))
-            .take(64)
-            .find(escapes)
-            .unwrap_or(0.0)
-    }
-
-    /// z^2 + c. A quaternion's real part is `x`.
-    pub fn next(&self, z: DVec4) -> DVec4 {
-        let real = 2.0 * z.x * z.x - z.length_squared();
-        (2.0 * z.x * z).with_x(real) + DVec4::from(self.c)
-    }
-}
-
 impl Frame {
     /// A ray hits where the distance estimate falls under this times the way it has come: a
     /// twentieth of a pixel, in a picture of at least 256 rows.
@@ -88,10 +28,15 @@ impl Frame {
     pub fn clear_distance(&self) -> f64 {
         let view = self.view();
         let spread = half_diagonal(self) + self.tolerance_per_distance();
-        let mut clear = (view.origin.length() - 2.0).max(0.0);
+        let solid = self.fractal.solid();
+        // A ray from the lens's rim strays from the pinhole's by up to this, per unit of way.
+        let slant = view.aperture / view.focus;
+        let mut clear = ((view.origin.length() - 2.0 - view.aperture) / (1.0 + slant)).max(0.0);
         // Marches one cone around the whole view, for as long as that gains much.
         for _ in 0..64 {
-            let step = self.fractal.clearance(view.origin + view.forward * clear) - clear * spread;
+            let radius = clear * spread + self.blur_between(clear, clear);
+            let step =
+                (solid.clearance(view.origin + view.forward * clear) - radius) / (1.0 + slant);
             if step > clear / 100.0 {
                 clear += step;
             } else {
@@ -99,6 +44,16 @@ impl Frame {
             }
         }
         clear
+    }
+
+    /// The farthest that a ray through the lens is from the pinhole's, between two distances.
+    pub fn blur_between(&self, near: f64, far: f64) -> f64 {
+        if self.camera.aperture == 0.0 {
+            return 0.0;
+        }
+        let view = self.view();
+        let depth_in_corner = near / half_diagonal(self).hypot(1.0);
+        view.aperture * (1.0 - depth_in_corner / view.focus).max(far / view.focus - 1.0)
     }
 }
 
@@ -108,8 +63,15 @@ fn half_diagonal(frame: &Frame) -> f64 {
     frame.view().pixel * width.hypot(height) / 2.0
 }
 
+/// For numbers up to 4, the width of the bounding sphere. Rays through a wide lens start far from
+/// it, and their larger numbers are rounded more coarsely.
 fn finest_tolerance(frame: &Frame) -> f64 {
-    frame.tolerance_per_distance() * frame.clear_distance()
+    let (view, clear) = (frame.view(), frame.clear_distance());
+    let coarseness = match view.aperture {
+        0.0 => 1.0,
+        aperture => ((view.origin.length() + 2.0 - clear + aperture) / 4.0).max(1.0),
+    };
+    frame.tolerance_per_distance() * clear / coarseness
 }
 
 pub(crate) fn needed(frame: &Frame) -> Precision {
@@ -123,6 +85,12 @@ pub(crate) fn needed(frame: &Frame) -> Precision {
 pub(crate) fn check(frame: &Frame) -> Result<(), Refusal> {
     // A far camera's own position is rounded too, which may cost half a pixel at most.
     let camera_rounding = f64::EPSILON * frame.view().origin.length() / 10.0;
+    if frame.camera.aperture > 0.0 && frame.clear_distance() == 0.0 {
+        return Err(Refusal::of(
+            "spec.camera.aperture",
+            "the lens is too wide for a camera this near the solid; lower it or move the camera back",
+        ));
+    }
     if finest_tolerance(frame) < FINEST_DOUBLE.max(camera_rounding) {
         return Err(Refusal::of(
             "spec.camera.fov",
@@ -134,8 +102,10 @@ pub(crate) fn check(frame: &Frame) -> Result<(), Refusal> {
 
 #[cfg(test)]
 mod tests {
+    use glam::DVec3;
+
     use super::*;
-    use crate::Scene;
+    use crate::{Fractal, Scene};
 
     fn precision(edit: impl FnOnce(&mut Scene)) -> Result<Precision, Refusal> {
         let mut scene = Scene::new([-0.162, 0.163, 0.56, -0.599]);
@@ -189,12 +159,13 @@ mod tests {
         // 0 only just escapes here, so the solid is close although the derivative vanishes.
         let mut fractal = Scene::new([-0.8, 0.2, 0.3, 0.0]).fractal;
         fractal.iterations = 8;
-        assert_eq!(fractal.distance(DVec3::ZERO), f64::INFINITY);
-        let clearance = fractal.clearance(DVec3::ZERO);
+        let solid = fractal.solid();
+        assert_eq!(solid.distance(DVec3::ZERO), f64::INFINITY);
+        let clearance = solid.clearance(DVec3::ZERO);
         let touches = |radius: f64| {
             let mut angles = (0..628).map(|step| f64::from(step) / 100.0);
             angles.any(|a| {
-                fractal.contains(DVec3::new(a.cos(), 0.555 * a.sin(), 0.832 * a.sin()) * radius)
+                solid.contains(DVec3::new(a.cos(), 0.555 * a.sin(), 0.832 * a.sin()) * radius)
             })
         };
         assert!(clearance > 0.01 && !touches(clearance), "{clearance}");

@@ -7,8 +7,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::{Format, Image, Palette, Shading, ToneCurve};
+
 const FARTHEST: f64 = 1e12;
-const BRIGHTEST: f64 = 1e6;
+pub(crate) const BRIGHTEST: f64 = 1e6;
 
 /// Everything that decides the picture.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -19,17 +21,17 @@ pub struct Scene {
     /// Where the picture is taken from.
     #[serde(default)]
     pub camera: Camera,
-    /// The size and sampling of the picture.
+    /// The size and sampling of the picture, and its file.
     #[serde(default)]
     pub image: Image,
     /// The solid's Phong surface.
     #[serde(default)]
     pub material: Material,
-    /// Up to 8 point lights, which do not fade with distance. The default is one white light.
+    /// Up to 8 lights, which do not fade with distance. The default is one white light.
     #[serde(default = "default_lights")]
     #[schemars(length(max = 8))]
     pub lights: Vec<Light>,
-    /// Shadows and the background.
+    /// Shadows, the background and exposure.
     #[serde(default)]
     pub shading: Shading,
 }
@@ -42,6 +44,9 @@ impl Scene {
                 c,
                 iterations: default_iterations(),
                 slice: 0.0,
+                power: default_power(),
+                rotation: [0.0; 3],
+                cuts: Vec::new(),
             },
             camera: Camera::default(),
             image: Image::default(),
@@ -50,6 +55,42 @@ impl Scene {
             shading: Shading::default(),
         }
     }
+
+    /// Whether it is a Phong picture of a whole quadratic set in 8-bit RGB, with no other look.
+    /// The tracers have a faster kernel for those.
+    pub fn is_plain(&self) -> bool {
+        let (fractal, image, shading) = (&self.fractal, &self.image, &self.shading);
+        (fractal.power == 2 && fractal.rotation == [0.0; 3] && fractal.cuts.is_empty())
+            && (image.format == Format::Png && image.bit_depth == 8 && !image.alpha)
+            && (shading.gradient.is_none() && shading.occlusion.is_none())
+            && (shading.exposure == 0.0 && shading.tone_curve == ToneCurve::Clip)
+            && self.camera.aperture == 0.0
+            && self.material.palette.is_none()
+            && self.lights.iter().all(|light| light.radius == 0.0)
+    }
+
+    /// The rays that leave the camera for each pixel: its samples, split up if there is a lens.
+    pub fn sight_rays(&self) -> u32 {
+        let samples = self.image.samples;
+        match self.camera.aperture {
+            0.0 => samples,
+            _ => samples * split_over_a_disc(samples),
+        }
+    }
+
+    /// The shadow rays that each sight ray sends to a light.
+    pub fn shadow_rays(&self, light: &Light) -> u32 {
+        match self.shading.shadows {
+            false => 0,
+            true if light.radius == 0.0 => 1,
+            true => split_over_a_disc(self.sight_rays()),
+        }
+    }
+}
+
+/// A lens or a light takes about 64 rays to look smooth, so each of fewer is split into up to 4.
+fn split_over_a_disc(rays: u32) -> u32 {
+    64u32.div_ceil(rays).min(4)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -66,6 +107,38 @@ pub struct Fractal {
     #[serde(default)]
     #[schemars(range(min = -100, max = 100))]
     pub slice: f64,
+    /// 2 for z^2 + c, or 3 for the cubic set z^3 + c.
+    #[serde(default = "default_power")]
+    #[schemars(range(min = 2, max = 3))]
+    pub power: u32,
+    /// Turns the slice in four dimensions: the degrees by which x, then y, then z turn towards the fourth axis.
+    #[serde(default)]
+    #[schemars(inner(range(min = -36_000, max = 36_000)))]
+    pub rotation: [f64; 3],
+    /// Up to 4 planes. Each removes all that lies on one side of it, and shows the inside.
+    #[serde(default)]
+    #[schemars(length(max = Cut::MOST))]
+    pub cuts: Vec<Cut>,
+}
+
+fn default_power() -> u32 {
+    2
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Cut {
+    /// Points to the side that is removed, as [x, y, z]. Its length does not matter.
+    #[schemars(inner(range(min = -FARTHEST, max = FARTHEST)))]
+    pub normal: [f64; 3],
+    /// How far the plane is from the origin, along the normal. From 2 on it removes nothing.
+    #[serde(default)]
+    #[schemars(range(min = -100, max = 100))]
+    pub offset: f64,
+}
+
+impl Cut {
+    pub const MOST: usize = 4;
 }
 
 fn default_iterations() -> u32 {
@@ -87,6 +160,12 @@ pub struct Camera {
     /// The vertical field of view in degrees, above 0 and below 180.
     #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 180))]
     pub fov: f64,
+    /// The radius of the lens, which blurs what is out of focus. 0 is a pinhole.
+    #[schemars(range(min = 0, max = FARTHEST))]
+    pub aperture: f64,
+    /// The distance along the view that is sharp. 0 focuses on lookAt.
+    #[schemars(range(min = 0, max = FARTHEST))]
+    pub focus: f64,
 }
 
 impl Default for Camera {
@@ -96,36 +175,8 @@ impl Default for Camera {
             look_at: [0.0; 3],
             up: [0.0, 1.0, 0.0],
             fov: 45.0,
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Image {
-    /// Pixels across, 1 to 131072.
-    #[schemars(range(min = 1, max = 131_072))]
-    pub width: u32,
-    /// Pixels down, 1 to 131072.
-    #[schemars(range(min = 1, max = 131_072))]
-    pub height: u32,
-    /// Rays per pixel, 1 to 1024. More gives smoother edges.
-    #[schemars(range(min = 1, max = 1024))]
-    pub samples: u32,
-}
-
-impl Image {
-    pub fn extension(&self) -> &'static str {
-        "png"
-    }
-}
-
-impl Default for Image {
-    fn default() -> Self {
-        Self {
-            width: 1280,
-            height: 1280,
-            samples: 4,
+            aperture: 0.0,
+            focus: 0.0,
         }
     }
 }
@@ -148,6 +199,9 @@ pub struct Material {
     /// The Phong exponent, above 0. More gives smaller highlights.
     #[schemars(range(max = BRIGHTEST), extend("exclusiveMinimum" = 0))]
     pub shininess: f64,
+    /// Colours each point by how near its orbit comes to a trap, in place of color.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub palette: Option<Palette>,
 }
 
 impl Default for Material {
@@ -158,6 +212,7 @@ impl Default for Material {
             diffuse: 0.85,
             specular: 0.5,
             shininess: 40.0,
+            palette: None,
         }
     }
 }
@@ -174,6 +229,9 @@ pub struct Light {
     /// A factor on the light's colour.
     #[schemars(range(min = 0, max = BRIGHTEST))]
     pub intensity: f64,
+    /// The light's size, which softens its shadows. 0 is a point.
+    #[schemars(range(min = 0, max = FARTHEST))]
+    pub radius: f64,
 }
 
 impl Default for Light {
@@ -182,29 +240,11 @@ impl Default for Light {
             position: [4.0, 6.0, 8.0],
             color: [1.0; 3],
             intensity: 1.0,
+            radius: 0.0,
         }
     }
 }
 
 fn default_lights() -> Vec<Light> {
     vec![Light::default()]
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Shading {
-    /// Whether the solid casts shadows on itself.
-    pub shadows: bool,
-    /// The colour where no ray hits, in linear [red, green, blue], each usually 0 to 1.
-    #[schemars(inner(range(min = 0, max = BRIGHTEST)))]
-    pub background: [f64; 3],
-}
-
-impl Default for Shading {
-    fn default() -> Self {
-        Self {
-            shadows: true,
-            background: [0.0; 3],
-        }
-    }
 }

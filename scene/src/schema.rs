@@ -146,6 +146,16 @@ impl Checker {
     }
 
     fn number(&mut self, path: &str, value: &Value, schema: &Value) {
+        if let Some(choices) = schema["enum"].as_array() {
+            if !choices.contains(value) {
+                let choices: Vec<String> = choices.iter().map(Value::to_string).collect();
+                self.refuse(
+                    path,
+                    format!("must be {}, not {value}", choices.join(" or ")),
+                );
+            }
+            return;
+        }
         type Holds = fn(&f64, &f64) -> bool;
         let bounds: [(&str, &str, Holds); 4] = [
             ("minimum", "at least", f64::ge),

@@ -10,12 +10,15 @@ const MOST_TILE_COST: u64 = 1 << 22;
 const MOST_TILE_BYTES: u64 = 4 << 20;
 /// A GPU's workgroups are this many rows tall.
 const BLOCK_ROWS: u64 = 8;
+/// What a ray of the general kernel costs in plain ones, and a sample's occlusion in such rays.
+const GENERAL_RAY_COST: f64 = 1.5;
+const OCCLUSION_RAYS: f64 = 0.5;
 
 impl Frame {
-    /// The CPU tracer shares shadow work within groups of this many rows, and traces in full a
-    /// group that a tile's edge cuts. A pixel of many samples has enough to share by itself.
+    /// The CPU's plain kernel shares shadow work within groups of this many rows, and traces in full
+    /// a group that a tile's edge cuts. A pixel of many samples has enough to share by itself.
     pub fn shared_rows(&self) -> u32 {
-        if self.shading.shadows && self.image.samples <= 64 {
+        if self.is_plain() && self.shading.shadows && self.image.samples <= 64 {
             4
         } else {
             1
@@ -25,15 +28,19 @@ impl Frame {
 
 /// A row's estimated work, in samples of the default scene (10 iterations, one light with shadows).
 pub fn row_cost(frame: &Frame) -> u64 {
-    let samples = u64::from(frame.image.width) * u64::from(frame.image.samples);
-    let shadow_rays = if frame.shading.shadows {
-        frame.lights.len() as u64
-    } else {
-        0
-    };
+    let samples = f64::from(frame.image.output().width) * f64::from(frame.sight_rays());
+    let shadow_rays: u32 = frame
+        .lights
+        .iter()
+        .map(|light| frame.shadow_rays(light))
+        .sum();
+    let mut rays = f64::from(1 + shadow_rays);
+    if !frame.is_plain() {
+        rays = GENERAL_RAY_COST * (rays + frame.shading.occlusion.map_or(0.0, |_| OCCLUSION_RAYS));
+    }
     // Most orbits escape early, so the cost grows far slower than the iteration count.
     let depth = (f64::from(frame.fractal.iterations) / 10.0).sqrt();
-    ((samples * (1 + shadow_rays)) as f64 * depth / 2.0).ceil() as u64
+    (samples * rays * depth / 2.0).ceil() as u64
 }
 
 /// The rows in each tile: as requested or planned by cost, and within the memory limit either way.
@@ -42,8 +49,8 @@ pub fn tile_rows(frame: &Frame, requested: Option<u32>) -> u32 {
 }
 
 pub(crate) fn rows_for(frame: &Frame, frames: u32, requested: Option<u32>) -> u32 {
-    let height = u64::from(frame.image.height);
-    let fit_in_memory = MOST_TILE_BYTES / (3 * u64::from(frame.image.width));
+    let height = u64::from(frame.rows().len());
+    let fit_in_memory = MOST_TILE_BYTES / frame.image.row_bytes();
     let rows = match requested {
         Some(rows) => u64::from(rows).min(fit_in_memory),
         None => {

@@ -12,12 +12,16 @@ fn last_level() -> u32 {
     return select(1u, 2u, jobs[j].samples > 1u);
 }
 
+// How many squares of 2^shift pixels a row of the job touches.
+fn squares_across(shift: u32) -> u32 {
+    return ((jobs[j].left + jobs[j].width - 1u) >> shift) - (jobs[j].left >> shift) + 1u;
+}
+
 // Where the depth of the square that holds this pixel of the image is kept.
 fn cone_index(level: u32, pixel: vec2u) -> u32 {
     let shift = 4u - 2u * level;
-    let columns = ((jobs[j].width - 1u) >> shift) + 1u;
-    let row = (pixel.y >> shift) - (jobs[j].top >> shift);
-    return level * MOST_PIXELS + jobs[j].first_pixel + row * columns + (pixel.x >> shift);
+    let square = (pixel >> vec2(shift)) - (first_place() >> vec2(shift));
+    return level * MOST_PIXELS + jobs[j].first_pixel + square.y * squares_across(shift) + square.x;
 }
 
 // The radius at distance 1 that holds all samples of a square.
@@ -34,9 +38,9 @@ fn first_ball_after(level: u32, start: f32) -> f32 {
 fn cones(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) member: u32) {
     j = group.y;
     let size = square_size(LEVEL);
-    let place = place_in_grid(group.x, member, (jobs[j].width + size - 1u) / size);
-    let corner = (place + vec2(0u, jobs[j].top / size)) * size;
-    if corner.x >= jobs[j].width || corner.y >= jobs[j].top + jobs[j].rows || LEVEL > last_level() {
+    let place = place_in_grid(group.x, member, squares_across(firstTrailingBit(size)));
+    let corner = (place + first_place() / size) * size;
+    if any(corner >= first_place() + vec2(jobs[j].width, jobs[j].rows)) || LEVEL > last_level() {
         return;
     }
     var clear = 0.0;

@@ -3,9 +3,34 @@
 
 // Twin of `Lamp` in the tracer's gpu/job.rs.
 struct Lamp {
+    // Then its radius.
     position: vec4f,
     diffuse: vec4f,
     specular: vec4f,
+}
+
+// Twin of `JobLooks` in the tracer's gpu/looks.rs; see its `Looks` for the meanings.
+struct Looks {
+    parts: mat4x4f,
+    // A normal and an offset.
+    cuts: array<vec4f, MOST_CUTS>,
+    // A change of colour and its start. It ends at the next one's start.
+    ramps: array<vec4f, MOST_RAMPS>,
+    first_color: vec3f,
+    scale: f32,
+    offset: f32,
+    aperture: f32,
+    focus: f32,
+    // Its strength.
+    occlusion: f32,
+    reach_per_tolerance: f32,
+    power: u32,
+    cut_count: u32,
+    ramp_count: u32,
+    trap: u32,
+    first_iteration: u32,
+    // How many entries of `sample_offsets` each sample has.
+    sample_entries: u32,
 }
 
 // Some rows of a frame. Twin of `Job` in the tracer's gpu/job.rs; see `Stage` for the meanings.
@@ -24,7 +49,9 @@ struct Job {
     slice: f32,
     c: vec2f,
     axis: vec2f,
+    // Of the job's rows.
     width: u32,
+    // Of the whole picture.
     height: u32,
     top: u32,
     // Zero for a job that needs no more work.
@@ -45,7 +72,10 @@ struct Job {
     serial: u32,
     background_bytes: u32,
     trust: f32,
+    left: u32,
+    picture_width: u32,
     lamps: array<Lamp, MOST_LIGHTS>,
+    looks: Looks,
 }
 
 // Twin of `Report` in the tracer's gpu/job.rs.
@@ -90,14 +120,19 @@ fn quads_per_row() -> u32 {
     return (jobs[j].width + 3u) / 4u;
 }
 
-// `place` counts rows from the job's top.
+// The job's top left pixel in the whole picture.
+fn first_place() -> vec2u {
+    return vec2(jobs[j].left, jobs[j].top);
+}
+
+// `place` counts from the job's first.
 fn pixel_index(place: vec2u) -> u32 {
     return jobs[j].first_pixel + place.y * 4u * quads_per_row() + place.x;
 }
 
 // The middle of a square of pixels, from the middle of the image.
 fn middle_of(corner: vec2u, size: u32) -> vec2f {
-    return vec2f(vec2i(2u * corner + size) - vec2i(vec2(jobs[j].width, jobs[j].height))) * 0.5;
+    return vec2f(vec2i(2u * corner + size) - vec2i(vec2(jobs[j].picture_width, jobs[j].height))) * 0.5;
 }
 
 struct Line {
@@ -133,10 +168,14 @@ fn direction_of(v: vec3f) -> vec3f {
 
 // What an unhidden lamp adds to a point that a ray met along `direction`.
 fn phong(lamp: u32, point: vec3f, normal: vec3f, direction: vec3f) -> vec3f {
+    return tinted_phong(lamp, point, normal, direction, vec3(1.0));
+}
+
+fn tinted_phong(lamp: u32, point: vec3f, normal: vec3f, direction: vec3f, tint: vec3f) -> vec3f {
     let to_light = direction_of(jobs[j].lamps[lamp].position.xyz - point);
     let alignment = min(dot(to_light, reflect(direction, normal)), 1.0);
     let highlight = exp2(max(log2(max(alignment, 1e-30)) * jobs[j].shininess, -60.0));
-    return jobs[j].lamps[lamp].diffuse.xyz * max(dot(to_light, normal), 0.0)
+    return jobs[j].lamps[lamp].diffuse.xyz * tint * max(dot(to_light, normal), 0.0)
         + jobs[j].lamps[lamp].specular.xyz * select(0.0, highlight, alignment > 0.0);
 }
 

@@ -72,10 +72,14 @@ fn estimate(fractal: Fractal, point: vec3f) -> Estimate {
         z = next(fractal, next(fractal, next(fractal, z)));
         left -= 3u;
     }
-    let level = exp2(-f32(min(left, 40u)));
-    let log_length = 0.5 * log2(max(z.length_squared, TINY)) - 1.0;
-    let scale = min(sqrt(max(z.length_squared, 16.0)) * inverseSqrt(z.dz_squared), 1e6) * (LN_2 / 4.0);
-    let gain = (GAIN + NEAR_GAIN * level / max(log_length, level)) * fractal.trust;
+    return estimate_from(z.length_squared, z.dz_squared, exp2(-f32(min(left, 40u))), fractal.trust);
+}
+
+// From where an orbit of twice z was left. `level` is what log2 |z| would be there on the surface.
+fn estimate_from(length_squared: f32, dz_squared: f32, level: f32, trust: f32) -> Estimate {
+    let log_length = 0.5 * log2(max(length_squared, TINY)) - 1.0;
+    let scale = min(sqrt(max(length_squared, 16.0)) * inverseSqrt(dz_squared), 1e6) * (LN_2 / 4.0);
+    let gain = (GAIN + NEAR_GAIN * level / max(log_length, level)) * trust;
     return Estimate(scale * (log_length - level), gain, 2.0 * scale * level);
 }
 

@@ -58,7 +58,8 @@ fn step_ray(last: Progress, end: f32, tolerance: f32, found: Estimate, shadow: b
     let sound = stride <= last.ball + max(ball, 0.0) + slack && !too_deep;
     let landed = sound && found.distance < tolerance;
     let stopped = select(landed, found.distance < BLOCKED * tolerance, shadow);
-    let through = sound && here + ball >= end;
+    // A shadow ray that ends just short of being blocked has a ball below zero, and must still end.
+    let through = sound && here + max(ball, 0.0) >= end;
 
     let landing = here + max(min(to_landing, tolerance), -stride);
     let bold = min((2.0 * ball + slack) * CAUTION / (1.0 - slope), select(to_landing + OVERSHOOT * tolerance, MISS, shadow));

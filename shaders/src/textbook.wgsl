@@ -61,7 +61,7 @@ fn textbook(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index
     var light = vec3(0.0);
     var hits = 0u;
     for (var sample = 0u; sample < jobs[j].samples; sample++) {
-        let spot = middle_of(place + vec2(0u, jobs[j].top), 1u);
+        let spot = middle_of(place + first_place(), 1u);
         let view = camera_ray(spot + sample_offsets[jobs[j].first_sample + sample]);
         let depth = textbook_march(view, MISS, tolerance_at(0.0), jobs[j].tolerance_per_distance);
         if depth >= MISS {

@@ -80,7 +80,7 @@ fn trace(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) m
         return;
     }
     let index = pixel_index(place);
-    let pixel = place + vec2(0u, jobs[j].top);
+    let pixel = place + first_place();
     let clear = cone_depths[cone_index(last_level(), pixel)];
     if clear >= MISS {
         pixels[index] = jobs[j].background_bytes;

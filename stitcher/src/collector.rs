@@ -153,7 +153,8 @@ impl<'a> Collector<'a> {
                 adler: head.adler,
                 data,
             };
-            if self.canvas.wants(band.rows) && band.is_intact() {
+            let frame = self.session.job.film.first();
+            if self.canvas.wants(band.rows) && band.is_intact(frame) {
                 tally.largest_band_bytes = tally.largest_band_bytes.max(band.data.len() as u64);
                 self.canvas.add(band, head.hit, sequence, now);
                 metrics.tiles_done.inc();

@@ -13,6 +13,7 @@ use axum::{
 };
 use futures::{StreamExt, stream};
 use object_store::{GetOptions, ObjectStoreExt};
+use quatfarm_scene::Format;
 
 use crate::{OutputOf, Store, StoreError, TICKET_HEADER, Tickets};
 
@@ -30,11 +31,17 @@ async fn download(
     Path((namespace, name, file)): Path<(String, String, String)>,
     headers: HeaderMap,
 ) -> Response {
-    // `<scene hash>.png`, or `<scene hash>/<frame>`.
+    // `<scene hash>.<extension>`, or `<scene hash>/<frame>`.
+    let picture = file
+        .rsplit_once('.')
+        .and_then(|(stem, extension)| Some((stem, Format::of_extension(extension)?)));
     let scene_hash = match file.split_once('/') {
         Some((folder, _)) => folder,
-        None => file.strip_suffix(".png").unwrap_or_default(),
+        None => picture.map_or("", |(stem, _)| stem),
     };
+    let content_type = picture.map_or("application/octet-stream", |(_, format)| {
+        format.content_type()
+    });
     let output = OutputOf {
         namespace: &namespace,
         name: &name,
@@ -52,7 +59,7 @@ async fn download(
     let path = (file.split('/')).fold(store.folder_of(&namespace, &name), |path, part| {
         path.join(part)
     });
-    match send(store, path).await {
+    match send(store, path, content_type).await {
         Ok(response) => response,
         Err(StoreError::Missing(_)) => {
             let advice =
@@ -65,7 +72,11 @@ async fn download(
     }
 }
 
-async fn send(store: Store, path: object_store::path::Path) -> Result<Response, StoreError> {
+async fn send(
+    store: Store,
+    path: object_store::path::Path,
+    content_type: &str,
+) -> Result<Response, StoreError> {
     let object = store.objects.head(&path).await?;
     let size = object.size;
     let pieces = stream::iter((0..size).step_by(PIECE_BYTES as usize)).then(move |start| {
@@ -77,7 +88,7 @@ async fn send(store: Store, path: object_store::path::Path) -> Result<Response, 
         async move { Ok::<_, StoreError>(objects.get_opts(&path, options).await?.bytes().await?) }
     });
     let headers = [
-        (CONTENT_TYPE, "image/png".into()),
+        (CONTENT_TYPE, content_type.into()),
         (CONTENT_LENGTH, size.to_string()),
     ];
     Ok((headers, Body::from_stream(pieces)).into_response())

@@ -42,7 +42,7 @@ impl Upload<'_> {
             .map_err(|refusal| StoreError::Failed(refusal.to_string()))?;
         let path = store.frame_path(job, self.number);
         let start = Bytes::from(file_start(&job.name, &frame));
-        let end = Bytes::from(file_end(adler_of(&frame, parts)));
+        let end = Bytes::from(file_end(&frame, adler_of(&frame, parts)));
         let bytes = parts.iter().map(|part| part.segment.bytes).sum::<u64>()
             + (start.len() + end.len()) as u64;
         let reads: Vec<_> = parts.iter().map(|part| self.read(part)).collect();
@@ -58,7 +58,8 @@ impl Upload<'_> {
             self.write(&draft, Attributes::new(), bytes, chunks).await?;
             store.objects.rename(&draft, &path).await?;
         } else {
-            let attributes = Attributes::from_iter([(Attribute::ContentType, "image/png")]);
+            let content_type = frame.image.format.content_type();
+            let attributes = Attributes::from_iter([(Attribute::ContentType, content_type)]);
             self.write(&path, attributes, bytes, chunks).await?;
         }
         Ok(bytes)

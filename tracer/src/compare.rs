@@ -24,7 +24,8 @@ pub struct Comparison {
 impl Comparison {
     /// Both are 8-bit RGB pictures of the whole of `frame`.
     pub fn new(frame: &Frame, picture: &[u8], reference: &[u8]) -> Self {
-        let (width, height) = (frame.image.width as usize, frame.image.height as usize);
+        let output = frame.image.output();
+        let (width, height) = (output.width as usize, output.height as usize);
         let (picture, reference) = (picture.as_chunks().0, reference.as_chunks().0);
         assert_eq!([picture.len(), reference.len()], [width * height; 2]);
         let difference =

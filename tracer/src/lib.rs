@@ -1,11 +1,16 @@
 //! Scene and rows to pixels, three ways: a plain reference, SIMD on the CPU, and a GPU shader.
+//!
+//! Each can `trace` a plain frame straight to 8-bit RGB, and `gather` any frame for [`develop`].
 
 pub mod compare;
 pub mod cpu;
+pub mod develop;
 pub mod gpu;
+mod looks;
 mod patch;
 pub mod reference;
 mod rules;
+mod sampling;
 mod stage;
 mod stride;
 

@@ -53,12 +53,23 @@ pub struct Lamp {
     pub position: DVec3,
     pub diffuse: DVec3,
     pub specular: DVec3,
+    pub radius: f64,
+    pub shadow_rays: u32,
 }
 
 impl Stage {
     pub fn new(frame: &Frame) -> Self {
+        let [_, i, j, _] = frame.fractal.c;
+        Self::turned(frame, DMat3::from_rotation_x(-j.atan2(i)))
+    }
+
+    /// In the world's own coordinates, for the general kernels. They have no use for `axis`.
+    pub fn unturned(frame: &Frame) -> Self {
+        Self::turned(frame, DMat3::IDENTITY)
+    }
+
+    fn turned(frame: &Frame, turn: DMat3) -> Self {
         let [real, i, j, k] = frame.fractal.c;
-        let turn = DMat3::from_rotation_x(-j.atan2(i));
         let imaginary = i.hypot(j).hypot(k);
         let axis = if imaginary > 0.0 {
             [i.hypot(j) / imaginary, k / imaginary]
@@ -71,29 +82,39 @@ impl Stage {
         let tolerance_per_distance = frame.tolerance_per_distance();
         // |z^2 + c| <= r needs |z|^2 <= r + |c|. The estimate is over a quarter of the way to that sphere.
         let c_length = real.hypot(imaginary);
-        let solid = (0..frame.fractal.iterations.min(16)).fold(2.0, |r, _| (r + c_length).sqrt());
+        let root = if frame.fractal.power == 2 {
+            f64::sqrt
+        } else {
+            f64::cbrt
+        };
+        let solid = (0..frame.fractal.iterations.min(16)).fold(2.0, |r, _| root(r + c_length));
         let margin = 4.0 * tolerance_per_distance * (view.origin.length() + 2.0);
         let bound = (solid + margin).min(2.0);
-        let offsets = rules::sample_offsets(frame.image.samples).into_iter();
+        let offsets = rules::sample_offsets(frame.sight_rays()).into_iter();
         let samples: Vec<_> = offsets
             .map(|[right, down]| [right - 0.5, down - 0.5])
             .collect();
 
         let material = &frame.material;
-        let color = DVec3::from(material.color);
+        let color = match material.palette {
+            Some(_) => DVec3::ONE,
+            None => material.color.into(),
+        };
         let lights = frame.lights.iter().map(|light| {
             let power = DVec3::from(light.color) * light.intensity;
             Lamp {
                 position: turn * DVec3::from(light.position),
                 diffuse: power * color * material.diffuse,
                 specular: power * material.specular,
+                radius: light.radius,
+                shadow_rays: frame.shadow_rays(light),
             }
         });
         Self {
             c: [real, imaginary],
             axis,
             slice: frame.fractal.slice,
-            trust: frame.fractal.trust(),
+            trust: frame.fractal.solid().trust(),
             iterations: frame.fractal.iterations,
             radius: (bound.powi(2) - frame.fractal.slice.powi(2))
                 .max(0.0)

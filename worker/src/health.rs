@@ -21,6 +21,7 @@ pub async fn self_check(tracer: Arc<dyn Tracer>) -> Result<(), String> {
         width: 16,
         height: 16,
         samples: 1,
+        ..Image::default()
     };
     let sphere = Frame::new(Scene {
         image,

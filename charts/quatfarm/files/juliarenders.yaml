@@ -81,6 +81,16 @@ spec:
                         camera:
                           description: Where the picture is taken from.
                           properties:
+                            aperture:
+                              description: The radius of the lens, which blurs what is out of focus. 0 is a pinhole.
+                              maximum: 1000000000000.0
+                              minimum: 0.0
+                              type: number
+                            focus:
+                              description: The distance along the view that is sharp. 0 focuses on lookAt.
+                              maximum: 1000000000000.0
+                              minimum: 0.0
+                              type: number
                             fov:
                               description: The vertical field of view in degrees, above 0 and below 180.
                               exclusiveMaximum: true
@@ -142,6 +152,46 @@ spec:
                               x-kubernetes-validations:
                               - message: "needs 4 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
                                 rule: size(self) <= 4
+                            cuts:
+                              description: >-
+                                Up to 4 planes. Each removes all that lies on one side of it, and shows the
+                                inside.
+                              items:
+                                properties:
+                                  normal:
+                                    description: Points to the side that is removed, as [x, y, z]. Its length does not matter.
+                                    items:
+                                      maximum: 1000000000000.0
+                                      minimum: -1000000000000.0
+                                      type: number
+                                    maxItems: 6
+                                    minItems: 3
+                                    type: array
+                                    x-kubernetes-validations:
+                                    - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                      rule: size(self) <= 3
+                                  offset:
+                                    description: >-
+                                      How far the plane is from the origin, along the normal. From 2 on it removes
+                                      nothing.
+                                    maximum: 100.0
+                                    minimum: -100.0
+                                    type: number
+                                type: object
+                              maxItems: 4
+                              type: array
+                            rotation:
+                              description: "Turns the slice in four dimensions: the degrees by which x, then y, then z turn towards the fourth axis."
+                              items:
+                                maximum: 36000.0
+                                minimum: -36000.0
+                                type: number
+                              maxItems: 6
+                              minItems: 3
+                              type: array
+                              x-kubernetes-validations:
+                              - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                rule: size(self) <= 3
                             slice:
                               description: >-
                                 The fourth coordinate, at which the set is cut to give a solid. Past -2 and 2
@@ -156,9 +206,7 @@ spec:
                           minimum: 0.0
                           type: integer
                         lights:
-                          description: >-
-                            Up to 8 point lights, which do not fade with distance. The default is one white
-                            light.
+                          description: Up to 8 lights, which do not fade with distance. The default is one white light.
                           items:
                             properties:
                               color:
@@ -190,6 +238,11 @@ spec:
                                 x-kubernetes-validations:
                                 - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
                                   rule: size(self) <= 3
+                              radius:
+                                description: The light's size, which softens its shadows. 0 is a point.
+                                maximum: 1000000000000.0
+                                minimum: 0.0
+                                type: number
                             type: object
                           maxItems: 8
                           type: array
@@ -218,6 +271,46 @@ spec:
                               maximum: 1000000.0
                               minimum: 0.0
                               type: number
+                            palette:
+                              description: Colours each point by how near its orbit comes to a trap, in place of color.
+                              properties:
+                                offset:
+                                  description: Shifts the colours along the palette. A change of 2 is one whole cycle.
+                                  maximum: 1000.0
+                                  minimum: -1000.0
+                                  type: number
+                                scale:
+                                  description: |-
+                                    A point's place in the palette is offset + scale times its orbit's least distance from the
+                                    trap. Past 0 and 1 the palette repeats, mirrored.
+                                  maximum: 1000.0
+                                  minimum: -1000.0
+                                  type: number
+                                stops:
+                                  description: Up to 16 colours of your own, in order of their place.
+                                  items:
+                                    properties:
+                                      at:
+                                        description: The place in the palette, 0 to 1.
+                                        maximum: 1.0
+                                        minimum: 0.0
+                                        type: number
+                                      color:
+                                        description: The colour there, in linear [red, green, blue], each usually 0 to 1.
+                                        items:
+                                          maximum: 1000000.0
+                                          minimum: 0.0
+                                          type: number
+                                        maxItems: 6
+                                        minItems: 3
+                                        type: array
+                                        x-kubernetes-validations:
+                                        - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                          rule: size(self) <= 3
+                                    type: object
+                                  maxItems: 16
+                                  type: array
+                              type: object
                             shininess:
                               description: The Phong exponent, above 0. More gives smaller highlights.
                               exclusiveMinimum: true
@@ -231,7 +324,7 @@ spec:
                               type: number
                           type: object
                         shading:
-                          description: Shadows and the background.
+                          description: Shadows, the background and exposure.
                           properties:
                             background:
                               description: The colour where no ray hits, in linear [red, green, blue], each usually 0 to 1.
@@ -245,6 +338,43 @@ spec:
                               x-kubernetes-validations:
                               - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
                                 rule: size(self) <= 3
+                            exposure:
+                              description: "Brightens the whole picture, in stops: 1 doubles the light and -1 halves it."
+                              maximum: 20.0
+                              minimum: -20.0
+                              type: number
+                            gradient:
+                              description: Fades the background into a second colour.
+                              properties:
+                                to:
+                                  description: The second colour, in linear [red, green, blue], each usually 0 to 1.
+                                  items:
+                                    maximum: 1000000.0
+                                    minimum: 0.0
+                                    type: number
+                                  maxItems: 6
+                                  minItems: 3
+                                  type: array
+                                  x-kubernetes-validations:
+                                  - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                    rule: size(self) <= 3
+                              type: object
+                            occlusion:
+                              description: Ambient occlusion, which darkens folds and hollows.
+                              properties:
+                                reach:
+                                  description: >-
+                                    How far away the solid still darkens a point, as a share of the picture's
+                                    height there.
+                                  maximum: 1.0
+                                  minimum: 0.001
+                                  type: number
+                                strength:
+                                  description: The share of its light that a wholly enclosed point loses, 0 to 1.
+                                  maximum: 1.0
+                                  minimum: 0.0
+                                  type: number
+                              type: object
                           type: object
                       required:
                       - frame
@@ -281,6 +411,8 @@ spec:
                 type: object
               camera:
                 default:
+                  aperture: 0.0
+                  focus: 0.0
                   fov: 45.0
                   lookAt:
                   - 0.0
@@ -296,6 +428,20 @@ spec:
                   - 0.0
                 description: Where the picture is taken from.
                 properties:
+                  aperture:
+                    default: 0.0
+                    description: The radius of the lens, which blurs what is out of focus. 0 is a pinhole.
+                    format: double
+                    maximum: 1000000000000.0
+                    minimum: 0.0
+                    type: number
+                  focus:
+                    default: 0.0
+                    description: The distance along the view that is sharp. 0 focuses on lookAt.
+                    format: double
+                    maximum: 1000000000000.0
+                    minimum: 0.0
+                    type: number
                   fov:
                     default: 45.0
                     description: The vertical field of view in degrees, above 0 and below 180.
@@ -384,6 +530,40 @@ spec:
                       rule: size(self) <= 4
                     - message: its length must be at most 2
                       rule: size(self) != 4 || self.map(part, part * part).sum() <= 4.0
+                  cuts:
+                    default: []
+                    description: >-
+                      Up to 4 planes. Each removes all that lies on one side of it, and shows the
+                      inside.
+                    items:
+                      properties:
+                        normal:
+                          description: Points to the side that is removed, as [x, y, z]. Its length does not matter.
+                          items:
+                            format: double
+                            maximum: 1000000000000.0
+                            minimum: -1000000000000.0
+                            type: number
+                          maxItems: 6
+                          minItems: 3
+                          type: array
+                          x-kubernetes-validations:
+                          - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                            rule: size(self) <= 3
+                        offset:
+                          default: 0.0
+                          description: >-
+                            How far the plane is from the origin, along the normal. From 2 on it removes
+                            nothing.
+                          format: double
+                          maximum: 100.0
+                          minimum: -100.0
+                          type: number
+                      required:
+                      - normal
+                      type: object
+                    maxItems: 4
+                    type: array
                   iterations:
                     default: 10
                     description: >-
@@ -393,6 +573,30 @@ spec:
                     maximum: 1000.0
                     minimum: 1.0
                     type: integer
+                  power:
+                    default: 2
+                    description: 2 for z^2 + c, or 3 for the cubic set z^3 + c.
+                    format: int32
+                    maximum: 3.0
+                    minimum: 2.0
+                    type: integer
+                  rotation:
+                    default:
+                    - 0.0
+                    - 0.0
+                    - 0.0
+                    description: "Turns the slice in four dimensions: the degrees by which x, then y, then z turn towards the fourth axis."
+                    items:
+                      format: double
+                      maximum: 36000.0
+                      minimum: -36000.0
+                      type: number
+                    maxItems: 6
+                    minItems: 3
+                    type: array
+                    x-kubernetes-validations:
+                    - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                      rule: size(self) <= 3
                   slice:
                     default: 0.0
                     description: >-
@@ -407,11 +611,43 @@ spec:
                 type: object
               image:
                 default:
+                  alpha: false
+                  bitDepth: 8
+                  format: png
                   height: 1280
+                  layers: []
                   samples: 4
                   width: 1280
-                description: The size and sampling of the picture.
+                description: The size and sampling of the picture, and its file.
                 properties:
+                  alpha:
+                    default: false
+                    description: "Leaves the background out, and adds an alpha channel: straight in a PNG, premultiplied in an EXR."
+                    type: boolean
+                  bitDepth:
+                    default: 8
+                    description: "Bits in each channel of a PNG: 8 or 16."
+                    enum:
+                    - 8
+                    - 16
+                    format: int32
+                    maximum: 16.0
+                    minimum: 8.0
+                    type: integer
+                  dpi:
+                    description: The print resolution to note in the file, in dots per inch. It changes no pixel.
+                    format: int32
+                    maximum: 100000.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  format:
+                    default: png
+                    description: "png, in sRGB, or exr: linear OpenEXR in 16-bit floats, with no tone curve."
+                    enum:
+                    - png
+                    - exr
+                    type: string
                   height:
                     default: 1280
                     description: Pixels down, 1 to 131072.
@@ -419,6 +655,50 @@ spec:
                     maximum: 131072.0
                     minimum: 1.0
                     type: integer
+                  layers:
+                    default: []
+                    description: "What an EXR holds besides colour: depth (channel Z), normal (N.X, N.Y and N.Z), or both."
+                    items:
+                      enum:
+                      - depth
+                      - normal
+                      type: string
+                    maxItems: 2
+                    type: array
+                  region:
+                    description: Renders only this rectangle, with the pixels that the whole picture has there.
+                    nullable: true
+                    properties:
+                      height:
+                        description: Pixels down.
+                        format: int32
+                        maximum: 131072.0
+                        minimum: 1.0
+                        type: integer
+                      left:
+                        description: The first column, counted from 0.
+                        format: int32
+                        maximum: 131071.0
+                        minimum: 0.0
+                        type: integer
+                      top:
+                        description: The first row, counted from 0.
+                        format: int32
+                        maximum: 131071.0
+                        minimum: 0.0
+                        type: integer
+                      width:
+                        description: Pixels across.
+                        format: int32
+                        maximum: 131072.0
+                        minimum: 1.0
+                        type: integer
+                    required:
+                    - height
+                    - left
+                    - top
+                    - width
+                    type: object
                   samples:
                     default: 4
                     description: Rays per pixel, 1 to 1024. More gives smoother edges.
@@ -445,9 +725,8 @@ spec:
                   - 4.0
                   - 6.0
                   - 8.0
-                description: >-
-                  Up to 8 point lights, which do not fade with distance. The default is one white
-                  light.
+                  radius: 0.0
+                description: Up to 8 lights, which do not fade with distance. The default is one white light.
                 items:
                   properties:
                     color:
@@ -491,6 +770,13 @@ spec:
                       x-kubernetes-validations:
                       - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
                         rule: size(self) <= 3
+                    radius:
+                      default: 0.0
+                      description: The light's size, which softens its shadows. 0 is a point.
+                      format: double
+                      maximum: 1000000000000.0
+                      minimum: 0.0
+                      type: number
                   type: object
                 maxItems: 8
                 type: array
@@ -537,6 +823,85 @@ spec:
                     maximum: 1000000.0
                     minimum: 0.0
                     type: number
+                  palette:
+                    description: Colours each point by how near its orbit comes to a trap, in place of color.
+                    nullable: true
+                    properties:
+                      firstIteration:
+                        default: 1
+                        description: The first iteration that counts, 0 to 1000. A later one gives finer patterns.
+                        format: int32
+                        maximum: 1000.0
+                        minimum: 0.0
+                        type: integer
+                      name:
+                        default: ember
+                        description: "The colours, unless stops gives your own: ember, lagoon, orchid, porcelain or verdigris."
+                        enum:
+                        - ember
+                        - lagoon
+                        - orchid
+                        - porcelain
+                        - verdigris
+                        type: string
+                      offset:
+                        default: 0.0
+                        description: Shifts the colours along the palette. A change of 2 is one whole cycle.
+                        format: double
+                        maximum: 1000.0
+                        minimum: -1000.0
+                        type: number
+                      scale:
+                        default: 1.0
+                        description: |-
+                          A point's place in the palette is offset + scale times its orbit's least distance from the
+                          trap. Past 0 and 1 the palette repeats, mirrored.
+                        format: double
+                        maximum: 1000.0
+                        minimum: -1000.0
+                        type: number
+                      stops:
+                        default: []
+                        description: Up to 16 colours of your own, in order of their place.
+                        items:
+                          properties:
+                            at:
+                              description: The place in the palette, 0 to 1.
+                              format: double
+                              maximum: 1.0
+                              minimum: 0.0
+                              type: number
+                            color:
+                              description: The colour there, in linear [red, green, blue], each usually 0 to 1.
+                              items:
+                                format: double
+                                maximum: 1000000.0
+                                minimum: 0.0
+                                type: number
+                              maxItems: 6
+                              minItems: 3
+                              type: array
+                              x-kubernetes-validations:
+                              - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                rule: size(self) <= 3
+                          required:
+                          - at
+                          - color
+                          type: object
+                        maxItems: 16
+                        type: array
+                      trap:
+                        default: axis
+                        description: |-
+                          What the orbit's distance is measured from: the origin, the real axis, the plane where the
+                          real part is 0, or the unit sphere.
+                        enum:
+                        - origin
+                        - axis
+                        - plane
+                        - sphere
+                        type: string
+                    type: object
                   shininess:
                     default: 40.0
                     description: The Phong exponent, above 0. More gives smaller highlights.
@@ -597,8 +962,10 @@ spec:
                   - 0.0
                   - 0.0
                   - 0.0
+                  exposure: 0.0
                   shadows: true
-                description: Shadows and the background.
+                  toneCurve: clip
+                description: Shadows, the background and exposure.
                 properties:
                   background:
                     default:
@@ -617,10 +984,77 @@ spec:
                     x-kubernetes-validations:
                     - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
                       rule: size(self) <= 3
+                  exposure:
+                    default: 0.0
+                    description: "Brightens the whole picture, in stops: 1 doubles the light and -1 halves it."
+                    format: double
+                    maximum: 20.0
+                    minimum: -20.0
+                    type: number
+                  gradient:
+                    description: Fades the background into a second colour.
+                    nullable: true
+                    properties:
+                      shape:
+                        default: vertical
+                        description: >-
+                          vertical fades from the top to the bottom, radial from the middle to the
+                          corners.
+                        enum:
+                        - vertical
+                        - radial
+                        type: string
+                      to:
+                        description: The second colour, in linear [red, green, blue], each usually 0 to 1.
+                        items:
+                          format: double
+                          maximum: 1000000.0
+                          minimum: 0.0
+                          type: number
+                        maxItems: 6
+                        minItems: 3
+                        type: array
+                        x-kubernetes-validations:
+                        - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                          rule: size(self) <= 3
+                    required:
+                    - to
+                    type: object
+                  occlusion:
+                    description: Ambient occlusion, which darkens folds and hollows.
+                    nullable: true
+                    properties:
+                      reach:
+                        default: 0.15
+                        description: >-
+                          How far away the solid still darkens a point, as a share of the picture's
+                          height there.
+                        format: double
+                        maximum: 1.0
+                        minimum: 0.001
+                        type: number
+                      strength:
+                        default: 1.0
+                        description: The share of its light that a wholly enclosed point loses, 0 to 1.
+                        format: double
+                        maximum: 1.0
+                        minimum: 0.0
+                        type: number
+                    type: object
                   shadows:
                     default: true
                     description: Whether the solid casts shadows on itself.
                     type: boolean
+                  toneCurve:
+                    default: clip
+                    description: |-
+                      How a PNG takes bright light: clip cuts it off at 1, soft rolls it off from 0.5, and filmic
+                      also deepens the shadows.
+                    enum:
+                    - clip
+                    - soft
+                    - filmic
+                    type: string
                 type: object
               suspend:
                 default: false

@@ -17,7 +17,7 @@ const PIXELS_AT_ONCE: u64 = 4 << 20;
 const SPARE_FRAMES: usize = 6;
 
 pub fn render(task: Task, engine: &Engine, cancel: &AtomicBool) -> anyhow::Result<()> {
-    let image = &task.film().first().image;
+    let image = task.film().first().image.output();
     let affordable =
         (PIXELS_AT_ONCE / (u64::from(image.width) * u64::from(image.height))).max(1) as usize;
     let at_once = task

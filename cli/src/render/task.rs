@@ -37,7 +37,7 @@ impl<'a> Task<'a> {
         };
         let bar = progress_bar(
             name,
-            missing.len() as u64 * u64::from(film.first().image.height),
+            missing.len() as u64 * u64::from(film.first().rows().len()),
         );
         Ok(Self {
             manifest,
@@ -85,7 +85,10 @@ impl<'a> Task<'a> {
             all if all == film.count() => ", in 64 bits on the CPU".into(),
             some => format!(", {some} frames in 64 bits on the CPU"),
         };
-        let (image, seconds) = (&film.first().image, self.started.elapsed().as_secs_f64());
+        let (image, seconds) = (
+            film.first().image.output(),
+            self.started.elapsed().as_secs_f64(),
+        );
         eprintln!(
             "{name}: {frames}{} x {} in {seconds:.2} s on {tracer}{precision}",
             image.width, image.height

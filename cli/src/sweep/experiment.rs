@@ -116,6 +116,7 @@ impl Experiment {
                 width: 512,
                 height,
                 samples: 16,
+                ..Image::default()
             },
             ..Scene::new([0.0; 4])
         })?;
@@ -155,7 +156,7 @@ impl Experiment {
         backend: Backend,
         seconds: f64,
     ) -> anyhow::Result<()> {
-        let cost = row_cost(&self.frame) as f64 * f64::from(self.frame.image.height);
+        let cost = row_cost(&self.frame) as f64 * f64::from(self.frame.rows().len());
         let mut factor = FIRST_PROBE_COST / cost;
         let probe_seconds = seconds.min(ENOUGH_PROBE_SECONDS.max(seconds / 5.0));
         for _ in 0..MOST_PROBES {
@@ -190,7 +191,7 @@ impl Experiment {
         if !self.portions {
             return Ok(self.scheduling.tile_rows);
         }
-        let band = self.frame.image.height.div_ceil(workers);
+        let band = self.frame.rows().len().div_ceil(workers);
         let most = tile_rows(&self.frame, Some(band));
         // One worker traces the whole image either way.
         ensure!(

@@ -2,13 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use quatfarm_scene::Format;
+
 use super::{Decisions, Entry, Farm};
 use crate::{JobId, WorkerReport, window::Helpers};
 
 /// The results of all published tiles together. It is a quarter of the results stream's limit,
 /// because their size is only an estimate.
 const WINDOW_BYTES: u64 = 256 << 20;
-/// Until a larger band has come, bands are taken to compress this well.
+/// Until a larger band has come, a PNG's bands are taken to compress this well.
 const ASSUMED_COMPRESSION: u64 = 16;
 /// Tiles out for each that workers take at once: enough to bridge a stitcher's upload.
 const DEPTH_PER_APPETITE: usize = 16;
@@ -63,10 +65,15 @@ impl Farm {
             let Some(heard) = open.heard.as_ref().filter(|_| open.blocked.is_none()) else {
                 continue;
             };
-            let raw_bytes = 3 * u64::from(film.first().image.width) * u64::from(tile_rows);
+            let image = &film.first().image;
+            let raw_bytes = image.row_bytes() * u64::from(tile_rows);
+            let compression = match image.format {
+                Format::Png => ASSUMED_COMPRESSION,
+                Format::Exr => 1,
+            };
             let band_bytes = heard
                 .largest_band_bytes
-                .max(raw_bytes.div_ceil(ASSUMED_COMPRESSION));
+                .max(raw_bytes.div_ceil(compression));
             let appetite: usize = seated.iter().map(|report| report.appetite as usize).sum();
             let depth = (appetite * DEPTH_PER_APPETITE)
                 .min(most_tiles)

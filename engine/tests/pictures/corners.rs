@@ -3,22 +3,11 @@
 use std::collections::HashSet;
 
 use glam::DVec3;
-use quatfarm_scene::{Fractal, Frame, Light, Precision, Scene};
+use quatfarm_scene::{Frame, Light, Precision, Scene};
 
 use crate::support::*;
 
 const SIZE: [u32; 2] = [300, 256];
-
-/// Where the default camera's ray towards `target` meets the solid.
-fn surface_point(fractal: &Fractal, target: DVec3) -> DVec3 {
-    let mut point = DVec3::new(0.0, 0.0, 4.0);
-    let direction = (target - point).normalize();
-    for _ in 0..10_000 {
-        point += direction * fractal.distance(point).clamp(0.0, 0.1);
-    }
-    assert!(point.length() < 2.0);
-    point
-}
 
 fn eight_lights() -> Vec<Light> {
     let light = |index: u8| {
@@ -27,6 +16,7 @@ fn eight_lights() -> Vec<Light> {
             position: [5.0 * angle.cos(), 5.0 * angle.sin(), 4.0],
             color: [1.0, f64::from(index) / 8.0, f64::from(index % 2)],
             intensity: 0.25,
+            radius: 0.0,
         }
     };
     (0..8).map(light).collect()

@@ -5,6 +5,8 @@ mod benchmark;
 mod corners;
 mod failures;
 mod invariance;
+mod looks;
+mod output;
 mod random;
 mod references;
 mod sphere;

@@ -1,8 +1,11 @@
 use std::{fs, num::NonZeroUsize, path::Path, sync::LazyLock};
 
+use glam::DVec3;
 use quatfarm_codec::{Band, EMPTY_ADLER, file_end, file_start, join_adler};
 use quatfarm_engine::{Backend, Engine, Options, Tracer};
-use quatfarm_scene::{Frame, Scene};
+use quatfarm_scene::{
+    Cut, Fractal, Frame, Gradient, GradientShape, Light, Occlusion, Palette, Scene, ToneCurve,
+};
 use quatfarm_tracer::{compare::Comparison, cpu::SimdLevel};
 
 pub const PAPER_1: [f64; 4] = [-0.162, 0.163, 0.56, -0.599];
@@ -40,6 +43,40 @@ pub fn frame(c: [f64; 4], [width, height]: [u32; 2], edit: impl FnOnce(&mut Scen
     Frame::new(scene).unwrap()
 }
 
+/// Where the default camera's ray towards `target` meets the solid.
+pub fn surface_point(fractal: &Fractal, target: DVec3) -> DVec3 {
+    let mut point = DVec3::new(0.0, 0.0, 4.0);
+    let direction = (target - point).normalize();
+    let solid = fractal.solid();
+    for _ in 0..10_000 {
+        point += direction * solid.distance(point).clamp(0.0, 0.1);
+    }
+    assert!(point.length() < 2.0);
+    point
+}
+
+pub fn every_look(scene: &mut Scene) {
+    (scene.fractal.power, scene.fractal.rotation) = (3, [10.0, 20.0, 30.0]);
+    scene.fractal.cuts = vec![Cut {
+        normal: [0.0, 1.0, 1.0],
+        offset: 0.3,
+    }];
+    scene.camera.aperture = 0.05;
+    scene.material.palette = Some(Palette::default());
+    scene.lights[0].radius = 2.0;
+    scene.lights.push(Light {
+        position: [-5.0, 1.0, 3.0],
+        intensity: 0.4,
+        ..Light::default()
+    });
+    scene.shading.occlusion = Some(Occlusion::default());
+    scene.shading.gradient = Some(Gradient {
+        to: [0.1, 0.2, 0.3],
+        shape: GradientShape::Radial,
+    });
+    (scene.shading.exposure, scene.shading.tone_curve) = (0.5, ToneCurve::Filmic);
+}
+
 pub fn pixels(engine: &Engine, frame: &Frame) -> Vec<u8> {
     engine.render_pixels(frame, None).unwrap()
 }
@@ -51,7 +88,7 @@ pub fn stitch(frame: &Frame, bands: impl IntoIterator<Item = Band>) -> Vec<u8> {
         adler = join_adler(frame, adler, band.adler, band.rows);
         file.extend(band.data);
     }
-    file.extend(file_end(adler));
+    file.extend(file_end(frame, adler));
     file
 }
 

@@ -6,6 +6,7 @@ mod faults;
 mod films;
 mod isolation;
 mod local;
+mod looks;
 mod main_path;
 mod outages;
 mod scheduling;

@@ -224,6 +224,12 @@ impl<M: Machine> Lanes<M> {
     /// Adding this rounds a small number to a whole one, and leaves it in the lowest bits.
     const ROUNDER: f64 = (3u64 << (M::Float::MANTISSA_BITS - 1)) as f64;
 
+    /// Of a small number.
+    #[inline(always)]
+    pub fn round(self) -> Self {
+        (self + Self::ROUNDER) - Self::ROUNDER
+    }
+
     /// Rounds numbers that are not negative, for [`Lanes::rounded_lane`] to read.
     #[inline(always)]
     pub fn round_in_place(self) -> Self {
@@ -279,6 +285,21 @@ impl<M: Machine> Triple<M> {
     #[inline(always)]
     pub fn dot(self, other: Self) -> Lanes<M> {
         (self.0).mul_add(other.0, self.1.mul_add(other.1, self.2 * other.2))
+    }
+
+    #[inline(always)]
+    pub fn cross(self, other: Self) -> Self {
+        Self(
+            self.1 * other.2 - self.2 * other.1,
+            self.2 * other.0 - self.0 * other.2,
+            self.0 * other.1 - self.1 * other.0,
+        )
+    }
+
+    /// Part by part.
+    #[inline(always)]
+    pub fn times(self, other: Self) -> Self {
+        Self(self.0 * other.0, self.1 * other.1, self.2 * other.2)
     }
 
     /// `self * factor + term`

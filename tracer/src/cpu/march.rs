@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 
 use super::{
     lanes::{Float, Lanes, Machine, Mask, Triple, vectorized},
-    orbit::{Estimate, Set},
+    orbit::{Estimate, Field, Set},
     queue::*,
     step::{Kind, Progress, step},
 };
@@ -36,9 +36,9 @@ pub struct Rays<M: Machine> {
     pub width: Lanes<M>,
 }
 
-pub struct Marcher<'a, M: Machine> {
+pub struct Marcher<'a, M: Machine, F = Set<M>> {
     pub machine: M,
-    pub set: Set<M>,
+    pub set: F,
     cancel: &'a AtomicBool,
     queue: Box<Queue<M::Float>>,
     waiting: usize,
@@ -49,8 +49,8 @@ pub struct Marcher<'a, M: Machine> {
     results: Vec<Lanes<M>>,
 }
 
-impl<'a, M: Machine> Marcher<'a, M> {
-    pub fn new(machine: M, set: Set<M>, cancel: &'a AtomicBool) -> Self {
+impl<'a, M: Machine, F: Field<M>> Marcher<'a, M, F> {
+    pub fn new(machine: M, set: F, cancel: &'a AtomicBool) -> Self {
         Self {
             machine,
             set,

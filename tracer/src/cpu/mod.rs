@@ -3,6 +3,7 @@
 // Index loops unroll reliably, and keep closures out of the vector code.
 #![allow(clippy::needless_range_loop)]
 
+mod general;
 mod lanes;
 mod level;
 mod march;
@@ -20,10 +21,12 @@ use std::sync::atomic::AtomicBool;
 pub use level::SimdLevel;
 use level::with_simd;
 pub use peak::Arithmetic;
-use quatfarm_scene::{Frame, Precision, Rows};
+use quatfarm_scene::{Fractal, Frame, Precision, Rows};
 
 use crate::{
     Cancelled, Traced,
+    develop::Gathered,
+    looks::Looks,
     patch::{self, Patch},
     stage::Stage,
 };
@@ -31,7 +34,7 @@ use crate::{
 const PATCH_HEIGHT: u32 = 64;
 const PATCH_RAYS: u32 = 1 << 17;
 
-/// Fills `rgb` with `rows` of the picture, in the frame's precision, on the current thread pool.
+/// Fills `rgb` with `rows` of a plain picture, in the frame's precision, on the current thread pool.
 pub fn trace(
     level: SimdLevel,
     frame: &Frame,
@@ -39,6 +42,7 @@ pub fn trace(
     cancel: &AtomicBool,
     rgb: &mut [u8],
 ) -> Result<Traced, Cancelled> {
+    assert!(frame.is_plain());
     let image = &frame.image;
     let (precision, stage) = (frame.precision(), Stage::new(frame));
     let height = PATCH_HEIGHT.min(rows.len()).max(1);
@@ -52,6 +56,26 @@ pub fn trace(
         })
     };
     patch::trace_all(frame, rows, [width, PATCH_HEIGHT], rgb, paint)
+}
+
+/// Fills `gathered` with `rows` of any picture, in the frame's precision, on the current thread pool.
+pub fn gather(
+    level: SimdLevel,
+    frame: &Frame,
+    rows: Rows,
+    cancel: &AtomicBool,
+    gathered: &mut [Gathered],
+) -> Result<Traced, Cancelled> {
+    let (precision, looks) = (frame.precision(), Looks::new(frame));
+    let farthest = frame.view().origin.length() + 2.0 + Fractal::LONGEST_STEP;
+    let blur = frame.blur_between(looks.stage.clear, farthest);
+    let run_length = general::BATCH_RAYS / looks.samples.len().min(general::BATCH_SAMPLES);
+    patch::gather_all(frame, rows, run_length, gathered, |places, run| {
+        with_simd!(level, simd => match precision {
+            Precision::Single => general::gather((simd, 0f32), &looks, blur, places, cancel, run),
+            Precision::Double => general::gather((simd, 0f64), &looks, blur, places, cancel, run),
+        })
+    })
 }
 
 /// Measures the innermost loop against the arithmetic peak of the calling thread's core.

@@ -53,12 +53,25 @@ struct Orbit<M: Machine> {
 pub type OrbitEnd<M> = [Lanes<M>; 3];
 
 pub struct Estimate<M: Machine> {
-    /// As [`Fractal::distance`].
+    /// As [`quatfarm_scene::Solid::distance`].
     pub distance: Lanes<M>,
     /// The factor from `distance` to the radius of an empty ball.
     pub gain: Lanes<M>,
     /// About the radius of the solid's thinnest parts around here.
     pub thickness: Lanes<M>,
+}
+
+/// What rays can be marched through.
+pub trait Field<M: Machine>: Copy {
+    /// Follows the orbits of several vectors side by side, because each alone would wait on its
+    /// own results. Lanes outside `running` yield rubbish.
+    fn follow<const N: usize>(
+        &self,
+        points: [Triple<M>; N],
+        running: [Mask<M>; N],
+    ) -> [OrbitEnd<M>; N];
+
+    fn estimate(&self, end: OrbitEnd<M>) -> Estimate<M>;
 }
 
 impl<M: Machine> Set<M> {
@@ -117,59 +130,6 @@ impl<M: Machine> Set<M> {
         )
     }
 
-    /// Follows the orbits of several vectors side by side, because each alone would wait on its
-    /// own results. Lanes outside `running` yield rubbish.
-    #[inline(always)]
-    pub fn follow<const N: usize>(
-        &self,
-        points: [Triple<M>; N],
-        mut running: [Mask<M>; N],
-    ) -> [OrbitEnd<M>; N] {
-        let mut orbits = self.start_all(points);
-        let one = self.machine.splat(1.0);
-        let mut ends = [[one; 3]; N];
-        let mut left = self.iterations;
-        let mut run = left.min(FIRST_RUN);
-        let mut level = self.first_level;
-        loop {
-            for _ in 0..run {
-                for orbit in &mut orbits {
-                    *orbit = self.next(*orbit);
-                }
-            }
-            left -= run;
-            level *= f64::from(1 << run);
-            let level = self.machine.splat(level.max(1e-12));
-            let mut any = self.machine.first(0);
-            for k in 0..N {
-                let (orbit, end) = (orbits[k], &mut ends[k]);
-                end[0] = orbit.length_squared.when(running[k], end[0]);
-                end[1] = orbit.dz_squared.when(running[k], end[1]);
-                end[2] = level.when(running[k], end[2]);
-                running[k] &= orbit.length_squared.le(4.0 * ESCAPE);
-                any |= running[k];
-            }
-            if left == 0 || any.all_false() {
-                return ends;
-            }
-            run = left.min(RUN);
-        }
-    }
-
-    #[inline(always)]
-    pub fn estimate(&self, [length_squared, dz_squared, level]: OrbitEnd<M>) -> Estimate<M> {
-        let log_length = length_squared.log2().mul_add(0.5, -1.0);
-        // Taking |z| as at least 2 keeps the estimate falling towards the middle of the solid.
-        let scale = (length_squared.max(16.0) / dz_squared).sqrt() * (LN_2 / 4.0);
-        // 1 on the surface, falling to 0 as the distance outgrows the solid's thickness.
-        let nearness = level / log_length.max(level);
-        Estimate {
-            distance: scale * (log_length - level),
-            gain: nearness.mul_add(self.near_gain, self.gain),
-            thickness: scale * (level + level),
-        }
-    }
-
     /// The gradient of |z|^2 where the orbit ends, at any length. Lanes outside `running` yield rubbish.
     /// `trail` is room for the orbit, which is followed out and then back.
     #[inline(always)]
@@ -224,6 +184,59 @@ impl<M: Machine> Set<M> {
             slopes[k] = Triple(slope.0, by_y, slope.2 * depth);
         }
         slopes
+    }
+}
+
+impl<M: Machine> Field<M> for Set<M> {
+    #[inline(always)]
+    fn follow<const N: usize>(
+        &self,
+        points: [Triple<M>; N],
+        mut running: [Mask<M>; N],
+    ) -> [OrbitEnd<M>; N] {
+        let mut orbits = self.start_all(points);
+        let one = self.machine.splat(1.0);
+        let mut ends = [[one; 3]; N];
+        let mut left = self.iterations;
+        let mut run = left.min(FIRST_RUN);
+        let mut level = self.first_level;
+        loop {
+            for _ in 0..run {
+                for orbit in &mut orbits {
+                    *orbit = self.next(*orbit);
+                }
+            }
+            left -= run;
+            level *= f64::from(1 << run);
+            let level = self.machine.splat(level.max(1e-12));
+            let mut any = self.machine.first(0);
+            for k in 0..N {
+                let (orbit, end) = (orbits[k], &mut ends[k]);
+                end[0] = orbit.length_squared.when(running[k], end[0]);
+                end[1] = orbit.dz_squared.when(running[k], end[1]);
+                end[2] = level.when(running[k], end[2]);
+                running[k] &= orbit.length_squared.le(4.0 * ESCAPE);
+                any |= running[k];
+            }
+            if left == 0 || any.all_false() {
+                return ends;
+            }
+            run = left.min(RUN);
+        }
+    }
+
+    #[inline(always)]
+    fn estimate(&self, [length_squared, dz_squared, level]: OrbitEnd<M>) -> Estimate<M> {
+        let log_length = length_squared.log2().mul_add(0.5, -1.0);
+        // Taking |z| as at least 2 keeps the estimate falling towards the middle of the solid.
+        let scale = (length_squared.max(16.0) / dz_squared).sqrt() * (LN_2 / 4.0);
+        // 1 on the surface, falling to 0 as the distance outgrows the solid's thickness.
+        let nearness = level / log_length.max(level);
+        Estimate {
+            distance: scale * (log_length - level),
+            gain: nearness.mul_add(self.near_gain, self.gain),
+            thickness: scale * (level + level),
+        }
     }
 }
 

@@ -61,13 +61,14 @@ pub fn paint<M: Machine>(
     Ok(hit)
 }
 
-/// A pixel depends on all that share its shadow cones, so the window holds whole groups of rows.
+/// A pixel depends on all that share its shadow cones, so the window holds whole groups.
 fn window(stage: &Stage, patch: &Patch) -> Window {
     let [middle_x, middle_y] = stage.size.map(|pixels| f64::from(pixels) / 2.0);
     let top = patch.top - patch.top % stage.shared_rows;
     let bottom = patch.bottom().next_multiple_of(stage.shared_rows);
+    let right = patch.right().next_multiple_of(GROUP);
     Window {
-        right: f64::from(patch.right()) - middle_x,
+        right: f64::from(right.min(stage.size[0])) - middle_x,
         top: f64::from(top) - middle_y,
         bottom: f64::from(bottom.min(stage.size[1])) - middle_y,
     }
@@ -146,12 +147,16 @@ fn write<M: Machine>(
 ) -> bool {
     let to_column = f64::from(stage.size[0]) / 2.0 - f64::from(patch.left) - 0.5;
     let to_line = f64::from(stage.size[1]) / 2.0 - f64::from(patch.top) - 0.5;
-    let lines = patch.lines.len() as f64;
+    let (lines, columns) = (
+        patch.lines.len() as f64,
+        f64::from(patch.right() - patch.left),
+    );
     vectorized!(machine, {
         let mut hit = false;
         for (pixels, sums) in pixels.iter().zip(sums) {
             let (column, line) = (pixels.x + to_column, pixels.y + to_line);
-            let mut lanes = (sums.hits.gt(0.0) & line.ge(0.0) & line.lt(lines)).to_bitmask();
+            let inside = line.ge(0.0) & line.lt(lines) & column.ge(0.0) & column.lt(columns);
+            let mut lanes = (sums.hits.gt(0.0) & inside).to_bitmask();
             if lanes == 0 {
                 continue;
             }

@@ -11,7 +11,7 @@ use quatfarm_scene::{Frame, Scene};
 use super::{
     lanes::{Machine, vectorized},
     march::side_by_side,
-    orbit::Set,
+    orbit::{Field, Set},
 };
 use crate::stage::Stage;
 

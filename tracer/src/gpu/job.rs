@@ -2,9 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 use glam::DVec3;
-use quatfarm_scene::{Frame, Rows};
+use quatfarm_scene::{Cut, Frame, Rows};
 
-use crate::{rules, stage::Stage};
+use super::looks::{self, JobLooks, MOST_RAMPS};
+use crate::{looks::Looks, rules, stage::Stage};
 
 pub const GROUP_SIZE: u32 = 64;
 pub const MOST_LIGHTS: usize = 8;
@@ -16,6 +17,12 @@ pub const STEPS_PER_ROUND: u32 = 24;
 /// ends all of a shader's loops after 65,535 between them.
 const LOOP_BUDGET: u32 = 60_000;
 const MOST_CONE_STEPS: u32 = 128;
+
+/// The most pixels with looks in one submission: each takes more work and more room. It still
+/// holds one row of the widest image.
+pub fn most_gathered(most_pixels: u32) -> u32 {
+    (most_pixels / 4).max(1 << 17)
+}
 
 /// Twin of `Lamp` in job.wgsl.
 #[repr(C)]
@@ -62,9 +69,13 @@ pub struct Job {
     pub serial: u32,
     background_bytes: u32,
     trust: f32,
-    padding: [u32; 2],
+    left: u32,
+    picture_width: u32,
     lamps: [Lamp; MOST_LIGHTS],
+    looks: JobLooks,
 }
+
+const _: () = assert!(MOST_JOBS * size_of::<Job>() <= 64 << 10);
 
 /// Twin of `Report` in job.wgsl.
 #[repr(C)]
@@ -78,13 +89,35 @@ pub struct Report {
 impl Job {
     /// The job and its sample offsets. Its places in the buffers are left for its batch to fill in.
     pub fn new(frame: &Frame, rows: Rows) -> (Job, Vec<[f32; 2]>) {
-        let stage = Stage::new(frame);
+        if frame.is_plain() {
+            let stage = Stage::new(frame);
+            let offsets = stage
+                .samples
+                .iter()
+                .map(|offset| offset.map(|part| part as f32));
+            return (Job::plain(frame, &stage, rows), offsets.collect());
+        }
+        let looks = Looks::new(frame);
+        let iterations = looks.stage.iterations;
+        let (step_loops, cut_loops) = (iterations / 2 + 3, Cut::MOST as u32 + 1);
+        let probe_loops = (rules::PROBES + 1) * (step_loops + cut_loops);
+        let turn_loops = iterations + (MOST_RAMPS + MOST_LIGHTS) as u32 + 2 * cut_loops + 6;
+        let job = Job {
+            rounds: LOOP_BUDGET / ((STEPS_PER_ROUND + 1) * step_loops + probe_loops + turn_loops),
+            looks: JobLooks::new(&looks),
+            ..Job::plain(frame, &looks.stage, rows)
+        };
+        (job, looks.samples.iter().flat_map(looks::entries).collect())
+    }
+
+    fn plain(frame: &Frame, stage: &Stage, rows: Rows) -> Job {
+        let output = frame.image.output();
         let single = |v: DVec3| v.as_vec3().to_array();
         let padded = |v: DVec3| v.as_vec3().extend(0.0).to_array();
         let mut lamps = [Lamp::zeroed(); MOST_LIGHTS];
         for (index, lamp) in stage.lights.iter().enumerate() {
             lamps[index] = Lamp {
-                position: padded(lamp.position),
+                position: lamp.position.extend(lamp.radius).as_vec4().to_array(),
                 diffuse: padded(lamp.diffuse),
                 specular: padded(lamp.specular),
             };
@@ -94,7 +127,7 @@ impl Job {
         let step_loops = stage.iterations / 3 + 5;
         let turn_loops = stage.iterations + MOST_LIGHTS as u32 + 4;
         let [red, green, blue] = stage.background.to_array().map(rules::srgb_byte);
-        let job = Job {
+        Job {
             base: single(stage.base),
             clear: stage.clear as f32,
             forward: single(stage.forward),
@@ -110,12 +143,14 @@ impl Job {
             trust: stage.trust as f32,
             c: stage.c.map(|part| part as f32),
             axis: stage.axis.map(|part| part as f32),
-            width: frame.image.width,
+            left: output.left,
+            width: output.width,
+            picture_width: frame.image.width,
             height: frame.image.height,
-            top: rows.start,
+            top: output.top + rows.start,
             rows: rows.len(),
             iterations: stage.iterations,
-            samples: frame.image.samples,
+            samples: frame.sight_rays(),
             lights: stage.lights.len() as u32,
             shadows: stage.shadows.into(),
             // Square groups keep neighbouring rays together, unless there are too few rows.
@@ -126,12 +161,11 @@ impl Job {
             background_bytes: u32::from_le_bytes([red, green, blue, 0]),
             lamps,
             ..Job::zeroed()
-        };
-        let offsets = stage
-            .samples
-            .iter()
-            .map(|offset| offset.map(|part| part as f32));
-        (job, offsets.collect())
+        }
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.looks.power == 0
     }
 
     /// The room that the job takes, with each row padded to whole words of output.
@@ -142,7 +176,8 @@ impl Job {
     /// The workgroups that give each square of `size` pixels a thread.
     pub fn groups(&self, size: u32) -> u32 {
         let rows = (self.top + self.rows).div_ceil(size) - self.top / size;
-        let across = self.width.div_ceil(size).div_ceil(1 << self.group_shift);
+        let columns = (self.left + self.width).div_ceil(size) - self.left / size;
+        let across = columns.div_ceil(1 << self.group_shift);
         across * rows.div_ceil(GROUP_SIZE >> self.group_shift)
     }
 }

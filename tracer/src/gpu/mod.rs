@@ -1,4 +1,4 @@
-//! The GPU tracer, in 32-bit floats. It hands back rows that are already filtered for PNG.
+//! The GPU tracer, in 32-bit floats. It hands back a plain frame's rows already filtered for PNG.
 //!
 //! Any error of the device, and any panic in wgpu, ends the tracer for good: every order that is
 //! waiting, and every later one, fails with the first reason. None gets pixels.
@@ -6,6 +6,7 @@
 mod adapter;
 mod driver;
 mod job;
+mod looks;
 mod program;
 mod slot;
 
@@ -26,13 +27,20 @@ use quatfarm_scene::{Frame, Rows};
 use wgpu::{DeviceDescriptor, DeviceType, Features};
 
 use self::{driver::Driver, job::Job, program::Program};
+use crate::develop::Gathered;
 
 /// How often a waiting caller looks at its flag.
 const CANCEL_CHECK: Duration = Duration::from_millis(20);
 
-/// Rows of PNG: each is its filter's number and its residuals. The first needs no row above it.
-pub struct Filtered {
-    pub bytes: Vec<u8>,
+pub enum Pixels {
+    /// Rows of PNG: each is its filter's number and its residuals. The first needs no row above it.
+    Filtered(Vec<u8>),
+    /// Of a frame with looks.
+    Gathered(Vec<Gathered>),
+}
+
+pub struct Answer {
+    pub pixels: Pixels,
     /// Whether some ray hit the solid.
     pub hit: bool,
     /// These rows' share, by rays, of their submissions' time on the GPU's own clock.
@@ -59,7 +67,7 @@ pub struct Gpu {
 
 /// Rows on their way. Dropping it stops the work on them.
 pub struct Ticket {
-    answer: Receiver<Filtered>,
+    answer: Receiver<Answer>,
     failure: Failure,
     _wanted: Arc<()>,
 }
@@ -72,7 +80,7 @@ enum Message {
 struct Order {
     job: Job,
     samples: Vec<[f32; 2]>,
-    answer: Sender<Filtered>,
+    answer: Sender<Answer>,
     wanted: Weak<()>,
 }
 
@@ -148,14 +156,16 @@ impl Gpu {
 
     /// The most rows of `frame` that one order may ask for.
     pub fn most_rows(&self, frame: &Frame) -> u32 {
-        self.most_pixels / frame.image.width.next_multiple_of(4)
+        let most_pixels = match frame.is_plain() {
+            true => self.most_pixels,
+            false => job::most_gathered(self.most_pixels),
+        };
+        most_pixels / frame.image.output().width.next_multiple_of(4)
     }
 
     /// Queues `rows`. Orders that wait at the same time share a submission.
     pub fn order(&self, frame: &Frame, rows: Rows) -> Ticket {
-        assert!(
-            (1..=self.most_rows(frame)).contains(&rows.len()) && rows.end <= frame.image.height
-        );
+        assert!((1..=self.most_rows(frame)).contains(&rows.len()) && frame.rows().covers(rows));
         let (job, samples) = Job::new(frame, rows);
         let (sender, answer) = mpsc::channel();
         let wanted = Arc::new(());
@@ -200,12 +210,12 @@ impl Drop for Gpu {
 }
 
 impl Ticket {
-    pub fn wait(self, cancel: &AtomicBool) -> Result<Filtered, GpuError> {
+    pub fn wait(self, cancel: &AtomicBool) -> Result<Answer, GpuError> {
         while !cancel.load(Ordering::Relaxed) {
             let answer = self.answer.recv_timeout(CANCEL_CHECK);
             self.failure.check().map_err(GpuError::Lost)?;
             match answer {
-                Ok(filtered) => return Ok(filtered),
+                Ok(answer) => return Ok(answer),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
                     return Err(GpuError::Lost("it was closed".into()));
@@ -221,9 +231,9 @@ impl Order {
         self.wanted.strong_count() == 0
     }
 
-    fn answer(self, filtered: Filtered) {
+    fn answer(self, answer: Answer) {
         // The ticket may be gone by now.
-        let _ = self.answer.send(filtered);
+        let _ = self.answer.send(answer);
     }
 }
 

@@ -1,6 +1,8 @@
 //! The shader, compiled once into its pipelines.
 
-use quatfarm_scene::Fractal;
+use std::sync::LazyLock;
+
+use quatfarm_scene::{Cut, Fractal, Palette};
 use wgpu::{
     BindGroupLayout, BindGroupLayoutDescriptor, BindGroupLayoutEntry, BindingType,
     BufferBindingType, CompilationMessageType, ComputePass, ComputePipeline,
@@ -8,8 +10,15 @@ use wgpu::{
     ShaderModuleDescriptor, ShaderRuntimeChecks, ShaderSource, ShaderStages,
 };
 
-use super::job::{GROUP_SIZE, Job, MOST_JOBS, MOST_LIGHTS, STEPS_PER_ROUND};
-use crate::{rules::SHADOW_OFFSET, stride};
+use super::{
+    job::{GROUP_SIZE, Job, MOST_JOBS, MOST_LIGHTS, STEPS_PER_ROUND},
+    looks::MOST_RAMPS,
+};
+use crate::{
+    looks::NARROWEST_RAMP,
+    rules::{self, SHADOW_OFFSET},
+    sampling, stride,
+};
 
 /// The sides of the squares that cones go around, as `square_size` in cones.wgsl.
 pub const CONE_SIZES: [u32; 3] = [16, 4, 1];
@@ -29,6 +38,8 @@ pub struct Program {
     cones: Vec<ComputePipeline>,
     trace: ComputePipeline,
     filter: ComputePipeline,
+    /// Compiled when the first frame with looks comes.
+    gather: LazyLock<ComputePipeline, Box<dyn FnOnce() -> ComputePipeline + Send>>,
 }
 
 impl Program {
@@ -41,7 +52,8 @@ impl Program {
         let checks = ShaderRuntimeChecks::all(shader == Shader::Checked);
         // SAFETY: every loop in the shader counts to a bound. No divisor is zero, since a checked
         // frame has a width. `Slot::accepts` keeps each job's pixels and samples within the
-        // buffers, and a checked frame has at most `MOST_LIGHTS` lights.
+        // buffers, and a checked frame has at most `MOST_LIGHTS` lights, and no more cuts or
+        // stops than `JobLooks` has room for.
         let module = unsafe { device.create_shader_module_trusted(descriptor, checks) };
         // The device's own error does not say what the compiler found.
         let messages = pollster::block_on(module.get_compilation_info()).messages;
@@ -78,7 +90,8 @@ impl Program {
             bind_group_layouts: &[Some(&layout)],
             immediate_size: 0,
         });
-        let pipeline = |entry, level: u32| {
+        let device = device.clone();
+        let pipeline = move |entry, level: u32| {
             device.create_compute_pipeline(&ComputePipelineDescriptor {
                 label: Some(entry),
                 layout: Some(&pipeline_layout),
@@ -99,11 +112,12 @@ impl Program {
             cones: (0..levels).map(|level| pipeline("cones", level)).collect(),
             trace: pipeline(trace, 0),
             filter: pipeline("filter_rows", 0),
+            gather: LazyLock::new(Box::new(move || pipeline("gather", 0))),
             layout,
         })
     }
 
-    /// Records one bounded stretch of work on all `jobs`.
+    /// Records one bounded stretch of work on all `jobs`, which are all plain or all not.
     pub fn dispatch(&self, pass: &mut ComputePass, jobs: &[Job]) {
         let mut run = |pipeline, groups: &dyn Fn(&Job) -> u32| {
             if let Some(most @ 1..) = jobs.iter().map(groups).max() {
@@ -111,6 +125,9 @@ impl Program {
                 pass.dispatch_workgroups(most, jobs.len() as u32, 1);
             }
         };
+        if !jobs[0].is_plain() {
+            return run(&self.gather, &|job| job.groups(1));
+        }
         for (pipeline, size) in self.cones.iter().zip(CONE_SIZES) {
             let wanted = |job: &Job| job.resumed == 0 && (size > 1 || job.samples > 1);
             run(pipeline, &|job| {
@@ -126,21 +143,31 @@ impl Program {
 fn constants(most_pixels: u32) -> String {
     let counts = [
         ("GROUP_SIZE", GROUP_SIZE),
+        ("MOST_CUTS", Cut::MOST as u32),
         ("MOST_JOBS", MOST_JOBS as u32),
         ("MOST_LIGHTS", MOST_LIGHTS as u32),
         ("MOST_PIXELS", most_pixels),
+        ("MOST_RAMPS", MOST_RAMPS as u32),
+        ("PROBES", rules::PROBES),
         ("STEPS_PER_ROUND", STEPS_PER_ROUND),
+        ("TURNS", sampling::TURNS),
     ];
     let rules = [
         ("ESCAPE", Fractal::ESCAPE),
         ("LONGEST_STEP", Fractal::LONGEST_STEP),
+        ("FARTHEST_FROM_TRAP", Palette::FARTHEST),
+        ("LONGEST_REACH", rules::LONGEST_REACH),
+        ("NARROWEST_RAMP", NARROWEST_RAMP),
+        ("OPEN_SLOPE", rules::OPEN_SLOPE),
         ("SHADOW_OFFSET", SHADOW_OFFSET),
     ];
     let counts = counts
         .iter()
         .map(|(name, value)| format!("const {name} = {value}u;\n"));
     let numbers = rules.iter().chain(stride::ALL);
+    let [x, y, z] = rules::LIGHT_UP.to_array();
     counts
+        .chain([format!("const LIGHT_UP = vec3f({x}, {y}, {z});\n")])
         .chain(numbers.map(|(name, value)| format!("const {name} = {value}f;\n")))
         .collect()
 }

@@ -12,13 +12,15 @@ use wgpu::{
 };
 
 use super::{
-    Filtered, Order,
-    job::{Job, MOST_JOBS, Report},
+    Answer, Order, Pixels,
+    job::{Job, MOST_JOBS, Report, most_gathered},
     program::{CONE_SIZES, Program},
 };
+use crate::develop::Gathered;
 
-/// The size of `Path` in trace.wgsl.
+/// The size of `Path` in trace.wgsl, and of `Trail` in general.wgsl.
 const PATH_BYTES: u64 = 64;
+const GATHERED_BYTES: usize = size_of::<Gathered>();
 const MOST_SAMPLES: usize = 8192;
 const REPORT_BYTES: u64 = (MOST_JOBS * size_of::<Report>()) as u64;
 const TIMESTAMP_BYTES: u64 = 2 * size_of::<u64>() as u64;
@@ -72,7 +74,8 @@ impl Slot {
             Use::STORAGE | Use::COPY_DST,
         );
         let output = buffer(
-            REPORT_BYTES + 3 * pixels,
+            REPORT_BYTES
+                + (3 * pixels).max(GATHERED_BYTES as u64 * u64::from(most_gathered(most_pixels))),
             Use::STORAGE | Use::COPY_SRC | Use::COPY_DST,
         );
         let scratch = [4 * CONE_SIZES.len() as u64, PATH_BYTES, 4]
@@ -126,8 +129,15 @@ impl Slot {
     }
 
     pub fn accepts(&self, order: &Order) -> bool {
+        let plain = order.job.is_plain();
+        let most_pixels = if plain {
+            self.most_pixels
+        } else {
+            most_gathered(self.most_pixels)
+        };
         self.jobs.len() < MOST_JOBS
-            && self.pixels + order.job.pixels() <= self.most_pixels
+            && self.jobs.first().is_none_or(|job| job.is_plain() == plain)
+            && self.pixels + order.job.pixels() <= most_pixels
             && self.samples.len() + order.samples.len() <= MOST_SAMPLES
     }
 
@@ -143,6 +153,15 @@ impl Slot {
 
     pub fn is_empty(&self) -> bool {
         self.jobs.is_empty()
+    }
+
+    fn output_bytes(&self) -> u64 {
+        let pixel_bytes = if self.jobs[0].is_plain() {
+            3
+        } else {
+            GATHERED_BYTES as u64
+        };
+        REPORT_BYTES + pixel_bytes * u64::from(self.pixels)
     }
 
     /// Starts the next stretch of work. `serial` differs from the last one's, and from zero.
@@ -178,7 +197,7 @@ impl Slot {
             encoder.resolve_query_set(queries, 0..2, resolved, 0);
             encoder.copy_buffer_to_buffer(resolved, 0, &self.read_back, 0, TIMESTAMP_BYTES);
         }
-        let used = REPORT_BYTES + 3 * u64::from(self.pixels);
+        let used = self.output_bytes();
         encoder.copy_buffer_to_buffer(&self.output, 0, &self.read_back, TIMESTAMP_BYTES, used);
 
         let index = queue
@@ -191,7 +210,9 @@ impl Slot {
             mapped: mapped.clone(),
         };
         self.read_back
-            .map_async(MapMode::Read, .., move |result| drop(mapped.set(result)));
+            .map_async(MapMode::Read, ..TIMESTAMP_BYTES + used, move |result| {
+                drop(mapped.set(result))
+            });
         Ok(flight)
     }
 
@@ -200,7 +221,7 @@ impl Slot {
     pub fn collect(&mut self, queue: &Queue, waited: Duration) -> Result<(), String> {
         let view = self
             .read_back
-            .get_mapped_range(..)
+            .get_mapped_range(..TIMESTAMP_BYTES + self.output_bytes())
             .map_err(|error| error.to_string())?;
         let (timestamps, output) = view.split_at(TIMESTAMP_BYTES as usize);
         let (reports, rows) = output.split_at(REPORT_BYTES as usize);
@@ -229,10 +250,19 @@ impl Slot {
             job.resumed = 1;
             if report.unfinished == 0 {
                 let start = Instant::now();
-                let bytes = with_filter_numbers(job, rows);
-                order.answer(Filtered {
-                    bytes,
-                    hit: report.hit != 0,
+                let (pixels, hit) = if job.is_plain() {
+                    (
+                        Pixels::Filtered(with_filter_numbers(job, rows)),
+                        report.hit != 0,
+                    )
+                } else {
+                    let gathered = without_padding(job, rows);
+                    let hit = gathered.iter().any(|pixel| pixel.hits > 0.0);
+                    (Pixels::Gathered(gathered), hit)
+                };
+                order.answer(Answer {
+                    pixels,
+                    hit,
                     tracing,
                     read_back: start.elapsed(),
                 });
@@ -253,6 +283,15 @@ impl Slot {
         }
         Ok(())
     }
+}
+
+fn without_padding(job: &Job, output: &[u8]) -> Vec<Gathered> {
+    let own = &output.as_chunks::<GATHERED_BYTES>().0[job.first_pixel as usize..]
+        [..job.pixels() as usize];
+    own.chunks(own.len() / job.rows as usize)
+        .flat_map(|row| &row[..job.width as usize])
+        .map(|bytes| bytemuck::cast(*bytes))
+        .collect()
 }
 
 /// The job's rows as PNG has them.
