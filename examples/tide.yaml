@@ -14,7 +14,7 @@ spec:
     fov: 37
     aperture: 0.022
     focus: 2.6
-  image: {width: 3840, height: 2160, samples: 16}
+  image: {width: 3840, height: 2160, samples: 192}
   material:
     palette: {name: lagoon, scale: 1.5, offset: 0.08}
     ambient: 0.3

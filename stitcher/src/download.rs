@@ -129,7 +129,7 @@ mod tests {
         let image: Vec<u8> = (0..2 * PIECE_BYTES + 5)
             .map(|at| (at % 251) as u8)
             .collect();
-        let own = ["art/a/11.png", "art/a/11/frame-00000.png"];
+        let own = ["art/a/11.png", "art/a/11.exr", "art/a/11/frame-00000.png"];
         let others = ["art/a/22.png", "art/b/11.png", "lab/a/11.png"];
         for file in own.iter().chain(&others) {
             let path = folder.path().join(file);

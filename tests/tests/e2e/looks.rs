@@ -71,14 +71,23 @@ fn looks_and_every_kind_of_file_come_through_the_farm() {
     let layers = as_exr(with_every_look("layers"))
         .with("spec.image.region", region)
         .with("spec.animation", json!({"frames": 2, "turntable": 1}));
-    let pictures = [with_every_look("looks"), print, proof];
+    let zoom = Render::new("zoom", 60, 20)
+        .with("spec.camera", json!({"lookAt": [0.3, 0.2, 0], "fov": 1e-7}))
+        .with("spec.shading.occlusion", json!({}));
+    let pictures = [with_every_look("looks"), print, proof, zoom];
     pictures
         .iter()
         .chain([&layers])
         .for_each(|render| rig.apply(render));
 
-    let [looks, print, proof] = pictures.map(|render| {
+    let [looks, print, proof, _] = pictures.map(|render| {
         let status = rig.assert_comes_whole(&render);
+        let precision = if render.name() == "zoom" {
+            "f64"
+        } else {
+            "f32"
+        };
+        assert_eq!(status.precision.as_deref(), Some(precision));
         // The server's defaults must not change the hash.
         let local = quatfarm_scene::read_manifests(render.text().as_bytes()).unwrap();
         assert_eq!(status.scene_hash, Some(local[0].render.film.hash()));
