@@ -1,5 +1,6 @@
 //! The one binary: arguments, wiring, logs, and the health and metrics server.
 
+mod allocator;
 mod bench;
 mod cluster;
 mod daemons;
@@ -105,7 +106,10 @@ fn run(command: Command) -> anyhow::Result<()> {
             block_on(daemons::worker::run(args))
         }
         Command::Sweep(args) => block_on(sweep::run(args)),
-        Command::Stitcher(args) => block_on(daemons::stitcher::run(args)),
+        Command::Stitcher(args) => {
+            allocator::use_one_heap();
+            block_on(daemons::stitcher::run(args))
+        }
         Command::Bench(args) => bench::run(args),
         Command::Crd => {
             Ok(std::io::stdout().write_all(quatfarm_crd::definition_yaml().as_bytes())?)

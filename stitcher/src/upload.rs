@@ -19,8 +19,10 @@ use crate::{
 /// S3 takes up to 10,000 parts of 5 MiB or more, and R2 wants them all of one size.
 const LEAST_PART_BYTES: u64 = 5 << 20;
 const MOST_PARTS: u64 = 9000;
-const PARTS_AT_ONCE: usize = 2;
-const READS_AT_ONCE: usize = 3;
+/// One more part is sent at once for each this many bytes: memory is spent only where the wait is long.
+const BYTES_PER_STREAM: u64 = 128 << 20;
+const MOST_STREAMS: u64 = 6;
+const READS_AT_ONCE: usize = 2;
 
 pub struct Upload<'a> {
     pub store: &'a Store,
@@ -96,10 +98,10 @@ impl Upload<'_> {
             .patience
             .watch(objects.put_multipart_opts(path, attributes.into()))
             .await?;
-        let part_bytes = LEAST_PART_BYTES.max(bytes / MOST_PARTS) as usize;
+
         let sent = self
             .stop
-            .run_until_cancelled(self.send_parts(&mut *upload, part_bytes, chunks))
+            .run_until_cancelled(self.send_parts(&mut *upload, bytes, chunks))
             .await;
         let outcome = sent.unwrap_or(Err(StoreError::Failed("the upload was stopped".into())));
         if outcome.is_err() {
@@ -112,17 +114,19 @@ impl Upload<'_> {
     async fn send_parts(
         &self,
         upload: &mut dyn MultipartUpload,
-        part_bytes: usize,
+        bytes: u64,
         mut chunks: impl Stream<Item = Result<Vec<Bytes>, StoreError>> + Unpin,
     ) -> Result<(), StoreError> {
+        let part_bytes = LEAST_PART_BYTES.max(bytes / MOST_PARTS) as usize;
+        let streams = bytes.div_ceil(BYTES_PER_STREAM).min(MOST_STREAMS) as usize;
         let mut sending = JoinSet::new();
         let mut part = PutPayloadMut::new();
         while let Some(more) = chunks.try_next().await? {
             for mut chunk in more {
                 while !chunk.is_empty() {
                     if part.content_length() == part_bytes {
-                        self.wait_until(&mut sending, PARTS_AT_ONCE - 1).await?;
                         sending.spawn(upload.put_part(std::mem::take(&mut part).freeze()));
+                        self.wait_until(&mut sending, streams - 1).await?;
                     }
                     part.push(chunk.split_to(chunk.len().min(part_bytes - part.content_length())));
                 }

@@ -12,8 +12,8 @@ use serde_json::json;
 use super::{Scores, overhead::paper_scene};
 
 const FRAMES: u32 = 10_000;
-const WIDTH: u32 = 320;
-const HEIGHT: u32 = 240;
+const WIDTH: u32 = 640;
+const HEIGHT: u32 = 360;
 const SAMPLES: u32 = 4;
 
 pub fn run(scores: &mut Scores) {

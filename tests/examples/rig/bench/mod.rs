@@ -28,8 +28,6 @@ enum Suite {
     Film,
     /// Memory and time at 32768 x 32768.
     Size,
-    /// 66000 x 66000, checked row by row.
-    Giant,
 }
 
 #[derive(clap::Args)]
@@ -87,8 +85,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             Suite::Speedup => speedup::run(&mut scores),
             Suite::Forecast => forecast::run(&mut scores),
             Suite::Film => film::run(&mut scores),
-            Suite::Size => size::memory_and_time(&mut scores),
-            Suite::Giant => size::past_four_billion_pixels(&mut scores),
+            Suite::Size => size::run(&mut scores),
         }
     }
     anyhow::ensure!(scores.missed == 0, "{} target(s) missed", scores.missed);
