@@ -9,13 +9,17 @@ need pngtopnm pnmtopng "$quatfarm"
 for name in paper-1 paper-2; do
   one=$(scene "$name" 2560 2560 1)
   four=$(scene "$name" 2560 2560 4)
+  long=$(scene "$name" 2560 2560 16)
   # In turns, so that a change in the machine's speed touches all alike.
   for _ in $(seq "$RUNS"); do
+    render "$long" 1 >>"$work/$name-long"
+    render "$long" 2 >>"$work/$name-long-two-threads"
     render "$four" 1 >>"$work/$name-four-samples"
     render "$one" 2 >>"$work/$name-two-threads"
     render "$one" 1 >>"$work/$name-plain"
   done
   judge "$name: seconds on one thread / on two" "$(median 2 "$work/$name-plain")" "$(median 2 "$work/$name-two-threads")" '>=' 1.9
+  judge "$name: the same with 16 samples" "$(median 2 "$work/$name-long")" "$(median 2 "$work/$name-long-two-threads")" '>=' 1.9
   judge "$name: CPU seconds of four samples / of one" "$(median 1 "$work/$name-four-samples")" "$(median 1 "$work/$name-plain")" '<=' 3
 
   # libpng chooses each row's filter unless it is told otherwise.
