@@ -27,6 +27,8 @@ struct Moving {
     scene: Scene,
     animation: Animation,
     motion: Motion,
+    /// Kept, since every frame's path needs it.
+    hash: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -87,8 +89,10 @@ impl Film {
                 "may take at most 512 KiB as JSON",
             ));
         }
+        let motion = Motion::new(&scene, &animation)?;
         let moving = Moving {
-            motion: Motion::new(&scene, &animation)?,
+            hash: hash::of_film(&scene, &animation, &motion),
+            motion,
             scene,
             animation,
         };
@@ -151,7 +155,7 @@ impl Film {
     /// Sixteen hex digits that name the still, or the whole film whatever its range.
     pub fn hash(&self) -> String {
         match &self.moving {
-            Some(moving) => hash::of_film(&moving.scene, &moving.animation, &moving.motion),
+            Some(moving) => moving.hash.clone(),
             None => self.first.hash(),
         }
     }

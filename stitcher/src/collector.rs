@@ -266,6 +266,7 @@ async fn write_frame(session: &Session, number: u32, parts: Vec<Part>) -> Writte
         store: &bench.store,
         job,
         number,
+        writer: &bench.id,
         places: &bench.uploads,
         patience,
         stop,

@@ -7,6 +7,7 @@ mod canvas;
 mod clouds;
 mod collector;
 mod download;
+mod draft;
 mod metrics;
 mod patience;
 mod run;

@@ -24,7 +24,7 @@ use crate::{
 /// The time to store what is held once the job is taken away. What is not stored stays in NATS.
 const LAST_WRITES: Duration = Duration::from_secs(5);
 const READ_AGAIN: Duration = Duration::from_millis(100);
-const SHORTEST_REPORT_GAP: Duration = Duration::from_millis(5);
+const SHORTEST_REPORT_GAP: Duration = Duration::from_millis(10);
 const REPORT_EVERY: Duration = Duration::from_millis(500);
 
 /// What all of a stitcher's sessions share.
@@ -70,6 +70,7 @@ impl Session {
             let Some(stored) = self.stitch().await else {
                 return false;
             };
+            self.bench.store.settle(&self.job).await;
             tracing::info!(job = %self.job.id, url = stored.url, bytes = stored.bytes, "image stored");
             self.stage.send_replace(Some(Stage::Stored(stored)));
             // Whatever fails here is swept up later.

@@ -11,7 +11,7 @@ use object_store::{ObjectStore, ObjectStoreExt, PutPayload, local::LocalFileSyst
 use quatfarm_dispatch::{Job, JobId};
 use url::Url;
 
-use crate::{clouds, segment::Segment};
+use crate::{clouds, draft, segment::Segment};
 
 const SEGMENTS: &str = "_segments";
 const CAUSE_CHARS: usize = 400;
@@ -72,8 +72,7 @@ fn without_secrets(error: &str) -> String {
 #[derive(Clone)]
 pub struct Store {
     pub(crate) objects: Arc<dyn ObjectStore>,
-    /// The same place, without waiting for the disk.
-    unsynced: Arc<dyn ObjectStore>,
+
     pub(crate) folder: Option<PathBuf>,
     prefix: Path,
     url: String,
@@ -111,7 +110,6 @@ impl Store {
         };
         let prefix = Path::from_url_path(url.path()).map_err(object_store::Error::from)?;
         Ok(Self {
-            unsynced: objects.clone(),
             objects,
             folder: None,
             prefix,
@@ -124,8 +122,8 @@ impl Store {
         let folder = folder.canonicalize()?;
         let url = Url::from_file_path(&folder).expect("a canonical path is absolute");
         Ok(Self {
-            objects: Arc::new(LocalFileSystem::new_with_prefix(&folder)?.with_fsync(true)),
-            unsynced: Arc::new(LocalFileSystem::new_with_prefix(&folder)?),
+            objects: Arc::new(LocalFileSystem::new_with_prefix(&folder)?),
+
             folder: Some(folder),
             prefix: Path::default(),
             url: url.as_str().trim_end_matches('/').into(),
@@ -193,6 +191,19 @@ impl Store {
         Ok(frames.try_collect().await?)
     }
 
+    /// Makes the names of the job's frames last through a power failure. A bucket needs no telling.
+    pub(crate) async fn settle(&self, job: &Job) {
+        if let Some(root) = self.folder.clone() {
+            let file = root.join(self.frame_path(job, *job.film.numbers().start()).as_ref());
+            // Some network file systems cannot sync a folder, and that must not fail a render.
+            if let Ok(Err(error)) =
+                tokio::task::spawn_blocking(move || draft::sync_folders(&file, &root)).await
+            {
+                tracing::warn!(job = %job.id, "cannot sync the image's folder: {error}");
+            }
+        }
+    }
+
     pub(crate) async fn segments(&self, job: JobId) -> Result<Vec<Segment>, StoreError> {
         let objects: Vec<_> = self
             .objects
@@ -211,7 +222,7 @@ impl Store {
         segment: Segment,
         data: PutPayload,
     ) -> Result<(), StoreError> {
-        self.unsynced
+        self.objects
             .put(&self.work_path(job).join(segment.name()), data)
             .await?;
         Ok(())

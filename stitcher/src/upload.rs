@@ -1,18 +1,22 @@
 //! Streams a finished image to the store. It appears whole or not at all.
 
+use std::path::PathBuf;
+
 use bytes::Bytes;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
-use object_store::{
-    Attribute, Attributes, MultipartUpload, ObjectStoreExt, PutPayload, PutPayloadMut, path::Path,
-};
+use object_store::{Attribute, Attributes, MultipartUpload, PutPayload, PutPayloadMut, path::Path};
 use quatfarm_codec::{file_end, file_start};
 use quatfarm_dispatch::Job;
-use tokio::{sync::Semaphore, task::JoinSet};
+use tokio::{
+    sync::{Semaphore, mpsc},
+    task::{JoinSet, spawn_blocking},
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     Store, StoreError,
     canvas::{Part, adler_of},
+    draft::Draft,
     patience::Patience,
 };
 
@@ -28,6 +32,8 @@ pub struct Upload<'a> {
     pub store: &'a Store,
     pub job: &'a Job,
     pub number: u32,
+    /// This stitcher's id.
+    pub writer: &'a str,
     /// Bounds the memory of uploads in parts.
     pub places: &'a Semaphore,
     pub patience: &'a Patience,
@@ -52,13 +58,13 @@ impl Upload<'_> {
             .chain(stream::iter(reads).buffered(READS_AT_ONCE))
             .chain(stream::iter([Ok(vec![end])]));
 
-        if store.folder.is_some() {
-            // Written beside the segments, so that a kill leaves no staging file among the images.
+        if let Some(root) = &store.folder {
+            // Two stitchers may be writing the same frame.
             let draft = store
                 .work_path(job.id)
-                .join(format!("draft-{}", self.number));
-            self.write(&draft, Attributes::new(), bytes, chunks).await?;
-            store.objects.rename(&draft, &path).await?;
+                .join(format!("draft-{}-{}", self.number, self.writer));
+            self.write_file(root.join(draft.as_ref()), root.join(path.as_ref()), chunks)
+                .await?;
         } else {
             let content_type = frame.image.format.content_type();
             let attributes = Attributes::from_iter([(Attribute::ContentType, content_type)]);
@@ -76,6 +82,38 @@ impl Upload<'_> {
                 .watch(self.store.get_segment(self.job.id, part.segment))
                 .await?,
         ])
+    }
+
+    async fn write_file(
+        &self,
+        draft: PathBuf,
+        path: PathBuf,
+        mut chunks: impl Stream<Item = Result<Vec<Bytes>, StoreError>> + Unpin,
+    ) -> Result<(), StoreError> {
+        // `None` says that the file is whole. Without it, the draft is dropped.
+        let (sender, mut receiver) = mpsc::channel::<Option<Vec<Bytes>>>(1);
+        let writing = spawn_blocking(move || {
+            let mut draft = Draft::create(draft)?;
+            loop {
+                match receiver.blocking_recv() {
+                    Some(Some(chunks)) => draft.append(&chunks)?,
+                    Some(None) => return draft.commit(&path),
+                    None => return Ok(()),
+                }
+            }
+        });
+        loop {
+            let more = chunks.try_next().await?;
+            let is_last = more.is_none();
+            if self.patience.watch(sender.send(more)).await.is_err() || is_last {
+                break;
+            }
+        }
+        Ok(self
+            .patience
+            .watch(writing)
+            .await
+            .map_err(std::io::Error::from)??)
     }
 
     async fn write(

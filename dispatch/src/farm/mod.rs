@@ -51,6 +51,8 @@ pub struct Farm {
     workers: Roster<WorkerReport, WorkerOrders>,
     stitchers: Roster<StitcherReport, Vec<JobId>>,
     submissions: u64,
+    /// Of the fastest worker, as of the last decision.
+    top_speed: f64,
     admission: admission::Review,
 }
 
@@ -162,6 +164,10 @@ impl Farm {
         let mut decisions = Decisions::default();
         self.workers.forget_silent(now);
         self.stitchers.forget_silent(now);
+        self.top_speed = self
+            .workers()
+            .filter_map(|report| report.speed)
+            .fold(0.0, f64::max);
         self.admit(&mut decisions, now);
         self.direct_stitchers(&mut decisions, now);
         self.refill_seats();

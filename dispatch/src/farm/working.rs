@@ -26,7 +26,7 @@ const MOST_CHOICES: usize = 8;
 
 impl Farm {
     pub fn hear_worker(&mut self, mut report: WorkerReport, now: Instant) {
-        let worth = worth(&report, self.top_speed());
+        let worth = worth(&report, self.top_speed);
         for (job, seconds) in std::mem::take(&mut report.busy) {
             self.charge(job, worth * seconds.clamp(0.0, 60.0), now);
             self.note_sharing(job, &report.profile.id);
@@ -36,12 +36,6 @@ impl Farm {
         }
         let (id, leaving) = (report.profile.id.clone(), report.leaving);
         self.workers.hear(id, report, leaving, now);
-    }
-
-    fn top_speed(&self) -> f64 {
-        self.workers()
-            .filter_map(|report| report.speed)
-            .fold(0.0, f64::max)
     }
 
     fn charge(&mut self, job: JobId, seconds: f64, now: Instant) {
@@ -165,10 +159,7 @@ impl Farm {
         let refilled: BTreeSet<JobId> = decisions.publish.iter().map(|(job, _)| *job).collect();
         let scarce = self.open.iter().filter(|(_, open)| open.is_scarce);
         let scarce: Vec<JobId> = scarce.map(|(job, _)| *job).collect();
-        let mut promised = Promised {
-            top_speed: self.top_speed(),
-            ..Promised::default()
-        };
+        let mut promised = Promised::default();
         let all_orders: Vec<WorkerOrders> = (self.workers.0.iter())
             .map(|(id, worker)| WorkerOrders {
                 pull: self.choices(id, worker, &mut promised),
@@ -219,7 +210,7 @@ impl Farm {
             .collect();
         ranked.sort();
         if let Some((.., first)) = ranked.first() {
-            let quantum = QUANTUM_SECONDS * worth(&worker.report, promised.top_speed);
+            let quantum = QUANTUM_SECONDS * worth(&worker.report, self.top_speed);
             *promised
                 .namespaces
                 .entry(self.jobs[first].namespace())
@@ -237,7 +228,6 @@ impl Farm {
 /// Worker-seconds given out so far in this round, which spread the workers over equal jobs.
 #[derive(Default)]
 struct Promised<'a> {
-    top_speed: f64,
     namespaces: BTreeMap<&'a String, f64>,
     jobs: BTreeMap<JobId, f64>,
 }
