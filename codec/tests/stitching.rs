@@ -159,7 +159,7 @@ fn the_file_is_tagged_srgb_and_carries_its_scene() {
         .unwrap()
         .remove(0);
     assert_eq!(
-        (manifest.name.as_str(), manifest.render.frame),
+        (manifest.name.as_str(), manifest.render.film.first().clone()),
         ("test", frame)
     );
 }

@@ -17,7 +17,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         .first()
         .ok_or("it carries no scene")?
         .get_text()?;
-    let frame = read_manifests(manifest.as_bytes())?.remove(0).render.frame;
+    let frame = read_manifests(manifest.as_bytes())?
+        .remove(0)
+        .render
+        .film
+        .first()
+        .clone();
 
     let every = frame.image.height.div_ceil(ROWS_COMPARED);
     let (mut found, mut expected, mut y) = (Vec::new(), Vec::new(), 0);

@@ -6,7 +6,7 @@ use schemars::{JsonSchema, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Animation, Film, Frame, Refusal, Scene, Survey, schema};
+use crate::{Animation, Film, Refusal, Scene, Survey, schema};
 
 pub(crate) static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<RenderSpec>);
 
@@ -104,7 +104,6 @@ impl JsonSchema for Backend {
 /// A spec that has passed every rule but those of [`Render::survey`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Render {
-    pub frame: Frame,
     pub film: Film,
     pub scheduling: Scheduling,
     pub suspend: bool,
@@ -119,10 +118,8 @@ impl Render {
         schema::check(&spec, &SPEC_SCHEMA)?;
         let spec: RenderSpec = serde_path_to_error::deserialize(spec)
             .map_err(|error| Refusal::of(&format!("spec.{}", error.path()), error.inner()))?;
-        let film = Film::new(spec.scene, spec.animation)?;
         Ok(Self {
-            frame: film.first().clone(),
-            film,
+            film: Film::new(spec.scene, spec.animation)?,
             scheduling: spec.scheduling,
             suspend: spec.suspend,
             active_deadline_seconds: spec.active_deadline_seconds,

@@ -224,6 +224,8 @@ fn a_picture_s_own_manifest_gives_its_scene_back() {
     let frame = read(format!("{}  image: {{width: 77}}\n", clean()))
         .remove(0)
         .render
-        .frame;
-    assert_eq!(read(frame.manifest("a"))[0].render.frame, frame);
+        .film
+        .first()
+        .clone();
+    assert_eq!(read(frame.manifest("a"))[0].render.film.first(), &frame);
 }

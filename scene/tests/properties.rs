@@ -5,7 +5,7 @@ use quatfarm_scene::{Frame, Render, RowSet, Rows, Scene, tile_rows};
 use serde_json::{Value, json};
 
 fn hash(spec: Value) -> String {
-    Render::from_spec(spec).unwrap().frame.hash()
+    Render::from_spec(spec).unwrap().film.hash()
 }
 
 /// These name users' stored images. If this test fails, fix the code and not the test.

@@ -22,7 +22,9 @@ fn load(name: &str) -> (Frame, Vec<u8>) {
         .unwrap()
         .remove(0)
         .render
-        .frame;
+        .film
+        .first()
+        .clone();
     (frame, decode(&read("png")).unwrap())
 }
 
