@@ -48,12 +48,3 @@ impl ClusterFlags {
         Ok(Client::try_from(config)?)
     }
 }
-
-/// Whether the text could name a resource or a namespace, and so is safe in a URL.
-pub fn is_name(text: &str) -> bool {
-    let is_label = |label: &str| {
-        let allowed = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-');
-        !label.is_empty() && label.chars().all(allowed)
-    };
-    text.split('.').all(is_label)
-}

@@ -108,6 +108,26 @@ impl NatsSecurity {
 }
 
 #[derive(clap::Args)]
+pub struct LanFlags {
+    /// Use the workers that have joined this NATS server. It needs no cluster.
+    #[arg(
+        long,
+        env = "QUATFARM_NATS",
+        value_name = "URL",
+        hide_env_values = true
+    )]
+    pub nats: Option<String>,
+    #[command(flatten)]
+    security: NatsSecurity,
+}
+
+impl LanFlags {
+    pub fn options(self) -> Option<NatsOptions> {
+        self.nats.map(|url| self.security.options(url))
+    }
+}
+
+#[derive(clap::Args)]
 pub struct DownloadKey {
     /// Signs download tickets; the same for the operator and the stitchers. Prefer the variable.
     #[arg(

@@ -15,6 +15,7 @@ mod niceness;
 mod output;
 mod progress;
 mod render;
+mod runtime;
 mod signals;
 mod sweep;
 
@@ -23,7 +24,7 @@ use std::{io::Write, process::ExitCode};
 use anyhow::Context;
 use clap::{Parser, Subcommand};
 
-use crate::logging::LogFlags;
+use crate::{logging::LogFlags, runtime::block_on};
 
 /// A render farm for quaternion Julia sets.
 #[derive(Parser)]
@@ -96,7 +97,7 @@ fn quieten_mesa() {
 
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
-        Command::Render(args) => block_on(render::run(args)),
+        Command::Render(args) => render::run(args),
         Command::Get(args) => block_on(get::run(args)),
         Command::Operator(args) => block_on(daemons::operator::run(args)),
         Command::Worker(args) => {
@@ -115,12 +116,4 @@ fn run(command: Command) -> anyhow::Result<()> {
             Ok(std::io::stdout().write_all(quatfarm_crd::definition_yaml().as_bytes())?)
         }
     }
-}
-
-fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(command);
-    // A hung GPU or disk must not keep the process from ending.
-    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
-    outcome
 }

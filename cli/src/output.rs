@@ -14,6 +14,7 @@ use crate::flags::wrong_call;
 
 /// Leaves room for the hash within a file system's 255 bytes.
 const NAME_CHARS: usize = 200;
+const WRITE_BACK_BYTES: usize = 256 << 10;
 const KNOWN_EXTENSIONS: [&str; 16] = [
     "bmp", "exr", "gif", "jpeg", "jpg", "json", "mkv", "mov", "mp4", "png", "tif", "tiff", "webm",
     "webp", "yaml", "yml",
@@ -70,7 +71,10 @@ pub fn names_a_folder(path: &Path) -> bool {
 
 pub enum Output {
     /// It takes its place in `finish`. Dropping it leaves nothing.
-    Draft(AtomicWriteFile),
+    Draft {
+        file: AtomicWriteFile,
+        cached_bytes: usize,
+    },
     /// Standard output, a pipe or a device, which a rename would replace.
     Stream(Box<dyn Write + Send>),
 }
@@ -92,19 +96,22 @@ impl Output {
         // Through a symbolic link, as a plain write would go.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
-        AtomicWriteFile::open(path).map(Self::Draft)
+        AtomicWriteFile::open(path).map(|file| Self::Draft {
+            file,
+            cached_bytes: 0,
+        })
     }
 
     pub fn finish(self) -> io::Result<()> {
         match self {
-            Self::Draft(draft) => draft.commit(),
+            Self::Draft { file, .. } => file.commit(),
             Self::Stream(mut stream) => stream.flush(),
         }
     }
 
     fn sink(&mut self) -> &mut dyn Write {
         match self {
-            Self::Draft(draft) => draft,
+            Self::Draft { file, .. } => file,
             Self::Stream(stream) => stream,
         }
     }
@@ -112,11 +119,29 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.sink().write(bytes)
+        let written = self.sink().write(bytes)?;
+        if let Self::Draft { file, cached_bytes } = self {
+            *cached_bytes += written;
+            if *cached_bytes >= WRITE_BACK_BYTES {
+                *cached_bytes = 0;
+                start_write_back(file);
+            }
+        }
+        Ok(written)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         self.sink().flush()
+    }
+}
+
+/// Only a hint, which leaves little for `finish` to wait for. A failure shows there.
+fn start_write_back(_file: &File) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: it takes plain integers, and the descriptor is open.
+    unsafe {
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(_file);
+        libc::sync_file_range(descriptor, 0, 0, libc::SYNC_FILE_RANGE_WRITE);
     }
 }
 

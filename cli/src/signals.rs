@@ -1,4 +1,20 @@
+use std::sync::{Arc, atomic::AtomicBool};
+
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    flag,
+};
 use tokio_util::sync::CancellationToken;
+
+/// As [`stop_token`], for a command that starts no runtime.
+pub fn stop_flag() -> std::io::Result<Arc<AtomicBool>> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_shutdown(signal, 1, stop.clone())?;
+        flag::register(signal, stop.clone())?;
+    }
+    Ok(stop)
+}
 
 /// A token that is cancelled by the first signal to stop. A second one ends the process.
 #[cfg(unix)]

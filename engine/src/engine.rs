@@ -49,11 +49,7 @@ impl Engine {
         keep_freed_memory();
         // The standard library counts a container's CPU limit too.
         let threads = threads.or(thread::available_parallelism().ok());
-        let pool = ThreadPoolBuilder::new()
-            .num_threads(threads.map_or(1, NonZeroUsize::get))
-            .thread_name(|index| format!("tracer-{index}"))
-            .build()
-            .map_err(|error| EngineError::Unavailable(format!("cannot start threads: {error}")))?;
+        let pool = start_pool("tracer", threads.map_or(1, NonZeroUsize::get))?;
         Ok(Engine { tracer, pool })
     }
 
@@ -68,6 +64,10 @@ impl Engine {
     /// The adapter's name, or the processor's and its instruction set.
     pub fn name(&self) -> String {
         self.tracer.name()
+    }
+
+    pub(crate) fn pool(&self) -> &ThreadPool {
+        &self.pool
     }
 
     pub fn threads(&self) -> usize {
@@ -187,6 +187,14 @@ impl Engine {
         })?;
         Ok(parts.into_iter().flatten().collect())
     }
+}
+
+pub(crate) fn start_pool(name: &'static str, threads: usize) -> Result<ThreadPool, EngineError> {
+    ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .thread_name(move |index| format!("{name}-{index}"))
+        .build()
+        .map_err(|error| EngineError::Unavailable(format!("cannot start threads: {error}")))
 }
 
 /// glibc hands freed memory back to the kernel once there is twice as much as the largest block

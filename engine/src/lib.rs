@@ -4,13 +4,12 @@ mod backend;
 pub mod bench;
 mod engine;
 mod error;
+mod in_order;
 mod pipeline;
-
 mod timings;
 
 pub use backend::{Backend, Options, Tracer};
 pub use engine::{Engine, Rendered};
 pub use error::EngineError;
-pub use pipeline::Summary;
-
+pub use pipeline::{FilePart, Summary};
 pub use timings::Timings;

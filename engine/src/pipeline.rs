@@ -1,20 +1,18 @@
-//! A whole picture on this machine: the farm's tiles, tracers and codec, with channels between them.
+//! Whole pictures on this machine: the farm's tiles, tracers and codec, with no messages between them.
 
-use std::{
-    io::Write,
-    sync::{atomic::AtomicBool, mpsc},
-    thread,
-};
+use std::{io, iter, sync::atomic::AtomicBool};
 
 use quatfarm_codec::{EMPTY_ADLER, decode, file_end, file_start, join_adler};
-use quatfarm_scene::{Frame, tile_rows};
+use quatfarm_scene::{Frame, Rows, tile_rows};
 
-use crate::{Engine, EngineError, Timings};
+use crate::{Engine, EngineError, Rendered, Timings, engine::start_pool, in_order::map_in_order};
 
-/// Limits the pixels of all tiles being traced together, however many threads there are.
+/// Limits the pixels of all unwritten tiles together, however many threads there are.
 const MOST_BYTES_IN_FLIGHT: u64 = 48 << 20;
+/// So that one slow tile does not leave the other threads idle.
+const TILES_AHEAD_PER_LANE: usize = 4;
 
-/// What a whole picture took.
+/// What whole pictures took.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Summary {
     /// Whether some ray hit the solid.
@@ -23,49 +21,73 @@ pub struct Summary {
     pub timings: Timings,
 }
 
+/// The next bytes of a frame's file.
+pub struct FilePart {
+    pub rows: Rows,
+    pub bytes: Vec<u8>,
+    /// The next part, if there is one, starts the next frame's file.
+    pub is_last: bool,
+}
+
 impl Engine {
-    /// Streams the file of `frame` to `out`, holding two tiles per lane at most.
-    /// `progress` hears the number of rows written so far.
-    pub fn render_to(
+    /// Streams the files of `frames`, which are all of one size, to `write`.
+    pub fn render_files(
         &self,
         name: &str,
-        frame: &Frame,
+        frames: impl Iterator<Item = Frame> + Send,
         tile_rows: u32,
-        out: &mut impl Write,
         cancel: &AtomicBool,
-        progress: impl Fn(u32),
+        mut write: impl FnMut(FilePart) -> io::Result<()> + Send,
     ) -> Result<Summary, EngineError> {
-        let tiles = || frame.rows().tiles(tile_rows.max(1));
-        let tile_bytes = frame.image.row_bytes() * u64::from(tile_rows.max(1));
-        let affordable = (MOST_BYTES_IN_FLIGHT / tile_bytes).max(2) as usize;
-        let lanes = tiles().take(self.lanes().min(affordable)).count();
-        out.write_all(&file_start(name, frame))?;
-        thread::scope(|scope| {
-            // Tiles are dealt to the lanes in turn, so reading the lanes in turn gives them in order.
-            let results: Vec<_> = (0..lanes)
-                .map(|lane| {
-                    let (sender, receiver) = mpsc::sync_channel(1);
-                    scope.spawn(move || {
-                        let mut own = tiles().skip(lane).step_by(lanes);
-                        own.try_for_each(|rows| sender.send(self.render(frame, rows, cancel)).ok())
-                    });
-                    receiver
-                })
-                .collect();
-            let mut summary = Summary::default();
-            let mut adler = EMPTY_ADLER;
-            for (rows, lane) in tiles().zip(results.iter().cycle()) {
-                let tile = lane.recv().expect("a lane ends early only by a panic")?;
-                out.write_all(&tile.band.data)?;
-                adler = join_adler(frame, adler, tile.band.adler, rows);
-                summary.hit |= tile.hit;
-                summary.rays += tile.rays;
-                summary.timings += tile.timings;
-                progress(rows.end);
+        let (mut frames, tile_rows) = (frames.peekable(), tile_rows.max(1));
+        let row_bytes = frames.peek().map_or(1, |frame| frame.image.row_bytes());
+        let tiles = frames.flat_map(|frame| frame.rows().tiles(tile_rows).zip(iter::repeat(frame)));
+        let (mut summary, mut adler) = (Summary::default(), EMPTY_ADLER);
+        let tile_bytes = row_bytes * u64::from(tile_rows);
+        self.render_tiles(tiles, tile_bytes, cancel, |frame, tile| {
+            summary.hit |= tile.hit;
+            summary.rays += tile.rays;
+            summary.timings += tile.timings;
+            let (rows, mut bytes) = (tile.band.rows, tile.band.data);
+            if rows.start == 0 {
+                (adler, bytes) = (EMPTY_ADLER, [file_start(name, frame), bytes].concat());
             }
-            out.write_all(&file_end(frame, adler))?;
-            Ok(summary)
-        })
+            adler = join_adler(frame, adler, tile.band.adler, rows);
+            let is_last = rows.end == frame.rows().end;
+            if is_last {
+                bytes.extend(file_end(frame, adler));
+            }
+            write(FilePart {
+                rows,
+                bytes,
+                is_last,
+            })
+        })?;
+        Ok(summary)
+    }
+
+    /// Renders as many tiles at once as keep the engine busy, and gives them to `take` in order.
+    /// `tile_bytes` is the size of a tile's pixels.
+    pub fn render_tiles(
+        &self,
+        tiles: impl Iterator<Item = (Rows, Frame)> + Send,
+        tile_bytes: u64,
+        cancel: &AtomicBool,
+        mut take: impl FnMut(&Frame, Rendered) -> io::Result<()> + Send,
+    ) -> Result<(), EngineError> {
+        let affordable = (MOST_BYTES_IN_FLIGHT / tile_bytes).max(2) as usize;
+        let window = affordable.min(TILES_AHEAD_PER_LANE * self.lanes());
+        // Threads that wait for a GPU must not be the ones that compress.
+        let waiters = (self.is_gpu())
+            .then(|| start_pool("lane", self.lanes().min(window)))
+            .transpose()?;
+        map_in_order(
+            waiters.as_ref().unwrap_or(self.pool()),
+            window,
+            tiles,
+            |(rows, frame)| (self.render(&frame, rows, cancel), frame),
+            |(tile, frame)| Ok(take(&frame, tile?)?),
+        )
     }
 
     /// The pixels of a whole PNG, to check them. They go through a file, so the codec is checked
@@ -77,7 +99,11 @@ impl Engine {
     ) -> Result<Vec<u8>, EngineError> {
         let (mut file, never) = (Vec::new(), AtomicBool::new(false));
         let rows_per_tile = rows_per_tile.unwrap_or_else(|| tile_rows(frame, None));
-        self.render_to("check", frame, rows_per_tile, &mut file, &never, |_| {})?;
+        let frames = iter::once(frame.clone());
+        self.render_files("check", frames, rows_per_tile, &never, |part| {
+            file.extend(part.bytes);
+            Ok(())
+        })?;
         Ok(decode(&file)?)
     }
 }

@@ -24,8 +24,8 @@ pub use frame::{Frame, View};
 pub use hash::short_digest;
 pub use image::{Format, Image, Layer, Region};
 pub use manifest::{
-    API_VERSION, KIND, MAX_MANIFEST_BYTES, Manifest, ManifestError, read_manifests,
-    read_manifests_with,
+    API_VERSION, KIND, MAX_MANIFEST_BYTES, Manifest, ManifestError, is_resource_name,
+    read_manifests, read_manifests_with,
 };
 pub use overrides::Override;
 pub use palette::{Palette, PaletteName, Stop, Trap};

@@ -194,8 +194,8 @@ fn only_fields(value: &Value, prefix: &str, known: &[&str]) -> Result<(), Refusa
     }
 }
 
-/// Kubernetes' rule for names. It also makes the name safe as a file's name.
-fn is_resource_name(name: &str) -> bool {
+/// Kubernetes' rule for names. It also makes the name safe in a URL, and as a file's name.
+pub fn is_resource_name(name: &str) -> bool {
     let is_label = |label: &str| {
         label
             .bytes()

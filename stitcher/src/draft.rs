@@ -9,11 +9,43 @@ use std::{
 };
 
 use bytes::Bytes;
+use futures::{Stream, TryStreamExt};
+
+use crate::{StoreError, patience::Patience};
 
 const SYNC_EVERY_BYTES: usize = 16 << 20;
 
+/// Writes `chunks` to `draft`, and then moves it to `path`.
+pub async fn write_file(
+    draft: PathBuf,
+    path: PathBuf,
+    mut chunks: impl Stream<Item = Result<Vec<Bytes>, StoreError>> + Unpin,
+    patience: &Patience,
+) -> Result<(), StoreError> {
+    // `None` says that the file is whole. Without it, the draft is dropped.
+    let (sender, mut receiver) = tokio::sync::mpsc::channel::<Option<Vec<Bytes>>>(1);
+    let writing = tokio::task::spawn_blocking(move || {
+        let mut draft = Draft::create(draft)?;
+        loop {
+            match receiver.blocking_recv() {
+                Some(Some(chunks)) => draft.append(&chunks)?,
+                Some(None) => return draft.commit(&path),
+                None => return Ok(()),
+            }
+        }
+    });
+    loop {
+        let more = chunks.try_next().await?;
+        let is_last = more.is_none();
+        if patience.watch(sender.send(more)).await.is_err() || is_last {
+            break;
+        }
+    }
+    Ok(patience.watch(writing).await.map_err(io::Error::from)??)
+}
+
 /// A file beside the segments, so that a kill leaves nothing among the images. Its calls block.
-pub struct Draft {
+struct Draft {
     file: Arc<File>,
     path: PathBuf,
     unsynced_bytes: usize,
@@ -27,7 +59,7 @@ struct Syncer {
 }
 
 impl Draft {
-    pub fn create(path: PathBuf) -> io::Result<Self> {
+    fn create(path: PathBuf) -> io::Result<Self> {
         let file = with_parents(&path, || File::create(&path))?;
         Ok(Self {
             file: Arc::new(file),
@@ -37,7 +69,7 @@ impl Draft {
         })
     }
 
-    pub fn append(&mut self, chunks: &[Bytes]) -> io::Result<()> {
+    fn append(&mut self, chunks: &[Bytes]) -> io::Result<()> {
         for chunk in chunks {
             (&*self.file).write_all(chunk)?;
             self.unsynced_bytes += chunk.len();
@@ -49,7 +81,9 @@ impl Draft {
                 Syncer {
                     wake,
                     thread: std::thread::spawn(move || {
-                        wakes.iter().try_for_each(|()| file.sync_data())
+                        wakes
+                            .iter()
+                            .try_for_each(|()| file.sync_data().map(|()| uncache(&file)))
                     }),
                 }
             });
@@ -60,7 +94,7 @@ impl Draft {
     }
 
     /// The new name outlasts a power failure only after [`sync_folders`].
-    pub fn commit(mut self, to: &Path) -> io::Result<()> {
+    fn commit(mut self, to: &Path) -> io::Result<()> {
         // A failed sync is reported only once, so the thread's word counts.
         if let Some(Syncer { wake, thread }) = self.syncer.take() {
             drop(wake);
@@ -76,6 +110,13 @@ impl Drop for Draft {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }
+}
+
+/// Frees the cached pages that are on the disk. Reusing them is far quicker than growing the cache
+/// by a second copy of the image, and leaves the segments in it.
+fn uncache(_file: &File) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fadvise(_file, 0, None, rustix::fs::Advice::DontNeed);
 }
 
 /// Syncs each folder from the one that holds `file` up to `root`.

@@ -72,7 +72,6 @@ fn without_secrets(error: &str) -> String {
 #[derive(Clone)]
 pub struct Store {
     pub(crate) objects: Arc<dyn ObjectStore>,
-
     pub(crate) folder: Option<PathBuf>,
     prefix: Path,
     url: String,
@@ -123,7 +122,6 @@ impl Store {
         let url = Url::from_file_path(&folder).expect("a canonical path is absolute");
         Ok(Self {
             objects: Arc::new(LocalFileSystem::new_with_prefix(&folder)?),
-
             folder: Some(folder),
             prefix: Path::default(),
             url: url.as_str().trim_end_matches('/').into(),

@@ -1,22 +1,17 @@
 //! Streams a finished image to the store. It appears whole or not at all.
 
-use std::path::PathBuf;
-
 use bytes::Bytes;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use object_store::{Attribute, Attributes, MultipartUpload, PutPayload, PutPayloadMut, path::Path};
 use quatfarm_codec::{file_end, file_start};
 use quatfarm_dispatch::Job;
-use tokio::{
-    sync::{Semaphore, mpsc},
-    task::{JoinSet, spawn_blocking},
-};
+use tokio::{sync::Semaphore, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     Store, StoreError,
     canvas::{Part, adler_of},
-    draft::Draft,
+    draft,
     patience::Patience,
 };
 
@@ -63,8 +58,8 @@ impl Upload<'_> {
             let draft = store
                 .work_path(job.id)
                 .join(format!("draft-{}-{}", self.number, self.writer));
-            self.write_file(root.join(draft.as_ref()), root.join(path.as_ref()), chunks)
-                .await?;
+            let [draft, path] = [draft, path].map(|path| root.join(path.as_ref()));
+            draft::write_file(draft, path, chunks, self.patience).await?;
         } else {
             let content_type = frame.image.format.content_type();
             let attributes = Attributes::from_iter([(Attribute::ContentType, content_type)]);
@@ -82,38 +77,6 @@ impl Upload<'_> {
                 .watch(self.store.get_segment(self.job.id, part.segment))
                 .await?,
         ])
-    }
-
-    async fn write_file(
-        &self,
-        draft: PathBuf,
-        path: PathBuf,
-        mut chunks: impl Stream<Item = Result<Vec<Bytes>, StoreError>> + Unpin,
-    ) -> Result<(), StoreError> {
-        // `None` says that the file is whole. Without it, the draft is dropped.
-        let (sender, mut receiver) = mpsc::channel::<Option<Vec<Bytes>>>(1);
-        let writing = spawn_blocking(move || {
-            let mut draft = Draft::create(draft)?;
-            loop {
-                match receiver.blocking_recv() {
-                    Some(Some(chunks)) => draft.append(&chunks)?,
-                    Some(None) => return draft.commit(&path),
-                    None => return Ok(()),
-                }
-            }
-        });
-        loop {
-            let more = chunks.try_next().await?;
-            let is_last = more.is_none();
-            if self.patience.watch(sender.send(more)).await.is_err() || is_last {
-                break;
-            }
-        }
-        Ok(self
-            .patience
-            .watch(writing)
-            .await
-            .map_err(std::io::Error::from)??)
     }
 
     async fn write(

@@ -8,11 +8,11 @@ use http_body_util::BodyExt;
 use indicatif::ProgressBar;
 use kube::{Client, client::Body};
 use quatfarm_crd::Download;
+use quatfarm_scene::is_resource_name;
 use quatfarm_stitcher::TICKET_HEADER;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::wait::until_stored;
-use crate::cluster::is_name;
 
 /// Long enough for a stitcher's pod to be replaced.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -27,7 +27,7 @@ pub async fn fetch(
     bar: ProgressBar,
 ) -> anyhow::Result<()> {
     ensure!(
-        is_name(&from.namespace) && is_name(&from.service),
+        is_resource_name(&from.namespace) && is_resource_name(&from.service),
         "status.download names no Service"
     );
     let url = format!(

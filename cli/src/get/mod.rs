@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
+use quatfarm_scene::is_resource_name;
 
 use crate::{
-    cluster::{ClusterFlags, is_name},
+    cluster::ClusterFlags,
     flags::wrong_call,
     frame_folder,
     output::{self, Output},
@@ -46,7 +47,7 @@ async fn get(args: Args) -> anyhow::Result<()> {
         .unwrap_or(&args.name);
     if let Some(wrong) = [name, client.default_namespace()]
         .iter()
-        .find(|text| !is_name(text))
+        .find(|text| !is_resource_name(text))
     {
         return Err(wrong_call(format!("{wrong:?} is not a name in Kubernetes")));
     }

@@ -1,9 +1,6 @@
 //! Forecasts a render's time and file size from a sparse sample of its rows.
 
-use std::{
-    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
-    time::Instant,
-};
+use std::{sync::atomic::AtomicBool, time::Instant};
 
 use quatfarm_codec::file_start;
 use quatfarm_engine::{Engine, EngineError};
@@ -92,18 +89,12 @@ fn trace_all(
     bands: &[Rows],
     cancel: &AtomicBool,
 ) -> Result<Estimate, EngineError> {
-    let (started, next) = (Instant::now(), AtomicUsize::new(0));
-    let lane = || -> Result<usize, EngineError> {
-        let mine = std::iter::from_fn(|| bands.get(next.fetch_add(1, Ordering::Relaxed)));
-        mine.map(|rows| Ok(engine.render(frame, *rows, cancel)?.band.data.len()))
-            .sum()
-    };
-    let bytes: usize = std::thread::scope(|scope| {
-        let lanes: Vec<_> = (0..engine.lanes()).map(|_| scope.spawn(lane)).collect();
-        lanes
-            .into_iter()
-            .map(|lane| lane.join().expect("a lane does not panic"))
-            .sum::<Result<_, _>>()
+    let (started, mut bytes) = (Instant::now(), 0);
+    let tiles = bands.iter().map(|rows| (*rows, frame.clone()));
+    let tile_bytes = frame.image.row_bytes() * u64::from(BAND_ROWS);
+    engine.render_tiles(tiles, tile_bytes, cancel, |_, tile| {
+        bytes += tile.band.data.len();
+        Ok(())
     })?;
     Ok(Estimate {
         seconds: started.elapsed().as_secs_f64(),

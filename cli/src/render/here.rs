@@ -1,71 +1,69 @@
 //! Renders on this machine.
 
 use std::{
-    cell::Cell,
-    io::BufWriter,
-    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
+    io::{self, Write},
+    sync::atomic::AtomicBool,
 };
 
 use anyhow::{Context, bail};
-use quatfarm_engine::{Engine, EngineError};
+use quatfarm_engine::{Engine, EngineError, FilePart};
 
-use super::task::Task;
+use super::{finishers::Finishers, task::Task};
 use crate::output::Output;
 
-/// Small frames are made several at once, so that tracing goes on while their files are synced.
-const PIXELS_AT_ONCE: u64 = 4 << 20;
-const SPARE_FRAMES: usize = 6;
-
 pub fn render(task: Task, engine: &Engine, cancel: &AtomicBool) -> anyhow::Result<()> {
-    let image = task.film().first().image.output();
-    let affordable =
-        (PIXELS_AT_ONCE / (u64::from(image.width) * u64::from(image.height))).max(1) as usize;
-    let at_once = task
-        .missing
-        .len()
-        .min(affordable)
-        .min(engine.lanes() + SPARE_FRAMES);
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let mut own = std::iter::from_fn(|| task.missing.get(next.fetch_add(1, Ordering::Relaxed)));
-        let outcome = own.try_fold(false, |hit, number| {
-            Ok(hit | frame(&task, *number, engine, cancel)?)
-        });
-        outcome.inspect_err(|_| next.store(task.missing.len(), Ordering::Relaxed))
-    };
-    let hits: anyhow::Result<Vec<bool>> = std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..at_once).map(|_| scope.spawn(work)).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().expect("a frame's thread does not panic"))
-            .collect()
+    let film = task.film();
+    let frames = task.missing.iter().map(|number| {
+        (film.frame(*number)).expect("every frame was checked when the manifest was read")
     });
-    task.finish(hits?.contains(&true), &engine.name())
+    let tile_rows = film.tile_rows(task.manifest.render.scheduling.tile_rows);
+    let mut files = Files {
+        task: &task,
+        open: None,
+        closed: 0,
+        finishers: Finishers::default(),
+    };
+    // A path that cannot be written should cost no render.
+    files.open_next()?;
+    let outcome = engine.render_files(&task.manifest.name, frames, tile_rows, cancel, |part| {
+        files.write(part).map_err(io::Error::other)
+    });
+    files.finishers.wait()?;
+    match outcome {
+        Err(EngineError::Cancelled) => bail!(Task::interruption(film)),
+        outcome => task.finish(outcome?.hit, &engine.name()),
+    }
 }
 
-/// Returns whether some ray hit.
-fn frame(task: &Task, number: u32, engine: &Engine, cancel: &AtomicBool) -> anyhow::Result<bool> {
-    let (film, path) = (task.film(), task.path(number));
-    let tile_rows = film.tile_rows(task.manifest.render.scheduling.tile_rows);
-    let mut output = BufWriter::with_capacity(1 << 16, Output::create(&path)?);
-    let shown = Cell::new(0);
-    let progress = |rows: u32| task.bar.inc((rows - shown.replace(rows)).into());
-    let summary = match engine.render_to(
-        &task.manifest.name,
-        &film.frame(number)?,
-        tile_rows,
-        &mut output,
-        cancel,
-        progress,
-    ) {
-        Err(EngineError::Cancelled) => bail!(Task::interruption(film)),
-        Err(EngineError::Write(error)) => bail!("cannot write {}: {error}", path.display()),
-        outcome => outcome?,
-    };
-    let written = output
-        .into_inner()
-        .map_err(|error| error.into_error())
-        .and_then(Output::finish);
-    written.with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(summary.hit)
+/// The task's missing files, written one after another.
+struct Files<'a> {
+    task: &'a Task<'a>,
+    open: Option<Output>,
+    closed: usize,
+    finishers: Finishers,
+}
+
+impl Files<'_> {
+    fn open_next(&mut self) -> anyhow::Result<()> {
+        let next = self.task.missing.get(self.closed);
+        self.open = (next.map(|number| Output::create(&self.task.path(*number)))).transpose()?;
+        Ok(())
+    }
+
+    fn write(&mut self, part: FilePart) -> anyhow::Result<()> {
+        let (task, number) = (self.task, self.task.missing[self.closed]);
+        let failure = || format!("cannot write {}", task.path(number).display());
+        let output = self.open.as_mut().expect("each frame has a file");
+        output.write_all(&part.bytes).with_context(failure)?;
+        task.bar.inc(part.rows.len().into());
+        if let Some(output) = self.open.take_if(|_| part.is_last) {
+            self.closed += 1;
+            if self.closed == task.missing.len() {
+                return output.finish().with_context(failure);
+            }
+            self.finishers.finish(output, task.path(number))?;
+            self.open_next()?;
+        }
+        Ok(())
+    }
 }

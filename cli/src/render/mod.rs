@@ -1,31 +1,23 @@
 //! `quatfarm render`: a manifest to a picture or a film, on this machine or on the workers of a NATS server.
 
 mod estimate;
+mod finishers;
 mod here;
 mod on_workers;
 mod task;
 
-use std::{
-    io::Write,
-    path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 
 use anyhow::Context;
 use clap::builder::BoolishValueParser;
 use indicatif::DecimalBytes;
 use quatfarm_engine::Engine;
 use quatfarm_scene::Manifest;
-use tokio_util::sync::CancellationToken;
 
 use self::{estimate::estimate, task::Task};
 use crate::{
-    flags::{Backend, EngineFlags, ManifestFlags, NatsSecurity, wrong_call},
-    lan::Lan,
-    output, signals,
+    flags::{Backend, EngineFlags, LanFlags, ManifestFlags, wrong_call},
+    output, runtime, signals,
 };
 
 #[derive(clap::Args)]
@@ -43,19 +35,11 @@ pub struct Args {
     estimate: bool,
     #[command(flatten)]
     engine: EngineFlags,
-    /// Trace on the workers that have joined this NATS server, and not on this machine.
-    #[arg(
-        long,
-        env = "QUATFARM_NATS",
-        value_name = "URL",
-        hide_env_values = true
-    )]
-    nats: Option<String>,
     #[command(flatten)]
-    security: NatsSecurity,
+    lan: LanFlags,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<()> {
+pub fn run(args: Args) -> anyhow::Result<()> {
     let mut manifests = args.manifest.read()?;
     let output = args.output.as_deref();
     if manifests.len() > 1 && output.is_some_and(|path| !output::names_a_folder(path)) {
@@ -68,39 +52,21 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         apply_flags(manifest, args.tile_rows, args.engine.backend)?;
     }
     let task = |manifest| Task::new(manifest, output, manifests.len() == 1);
-    // Only now, so that Ctrl-C still ends a wait on standard input.
-    let stop = signals::stop_token()?;
-    if let Some(url) = args.nats.filter(|_| !args.estimate) {
+    if let Some(nats) = args.lan.options().filter(|_| !args.estimate) {
         if args.engine.backend == Backend::Reference {
             return Err(wrong_call(
                 "with --nats, --backend chooses among the workers: auto, gpu or cpu",
             ));
         }
-        let mut lan = Lan::start(&args.security.options(url)).await?;
-        let render_all = async {
-            for manifest in &manifests {
-                let rendered = stop
-                    .run_until_cancelled(on_workers::render(task(manifest)?, &mut lan))
-                    .await;
-                rendered
-                    .context(Task::interruption(&manifest.render.film))
-                    .flatten()
-                    .context(manifest.name.clone())?;
-            }
-            Ok(())
-        };
-        let outcome = render_all.await;
-        lan.close().await;
-        return outcome;
+        return runtime::block_on(on_workers::render_all(&nats, &manifests, task));
     }
-    let cancel = flag_for(stop);
-    tokio::task::block_in_place(|| {
-        with_engines(&manifests, args.engine, |manifest, engine| {
-            match args.estimate {
-                true => forecast(manifest, engine, &cancel),
-                false => here::render(task(manifest)?, engine, &cancel),
-            }
-        })
+    // Only now, so that Ctrl-C still ends a wait on standard input.
+    let cancel = signals::stop_flag()?;
+    with_engines(&manifests, args.engine, |manifest, engine| {
+        match args.estimate {
+            true => forecast(manifest, engine, &cancel),
+            false => here::render(task(manifest)?, engine, &cancel),
+        }
     })
 }
 
@@ -121,16 +87,6 @@ fn apply_flags(
         .check_backend(scheduling.backend)
         .context(manifest.name.clone())?;
     Ok(())
-}
-
-fn flag_for(stop: CancellationToken) -> Arc<AtomicBool> {
-    let flag = Arc::new(AtomicBool::new(false));
-    let raised = flag.clone();
-    tokio::spawn(async move {
-        stop.cancelled().await;
-        raised.store(true, Ordering::Relaxed);
-    });
-    flag
 }
 
 /// Gives each manifest the engine that it asks for. One engine serves a run of manifests.

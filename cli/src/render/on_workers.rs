@@ -8,15 +8,39 @@ use std::{
 };
 
 use anyhow::Context;
+use quatfarm_queue::NatsOptions;
+use quatfarm_scene::Manifest;
 
 use super::task::Task;
-use crate::{lan::Lan, output::Output};
+use crate::{lan::Lan, output::Output, signals};
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// Frames come nearly in order, so a look ends after this many that are not there.
 const MOST_GAPS: usize = 256;
 
-pub async fn render(task: Task<'_>, lan: &mut Lan) -> anyhow::Result<()> {
+pub async fn render_all<'a>(
+    nats: &NatsOptions,
+    manifests: &'a [Manifest],
+    task: impl Fn(&'a Manifest) -> anyhow::Result<Task<'a>>,
+) -> anyhow::Result<()> {
+    let stop = signals::stop_token()?;
+    let mut lan = Lan::start(nats).await?;
+    let in_turn = async {
+        for manifest in manifests {
+            stop.run_until_cancelled(render(task(manifest)?, &mut lan))
+                .await
+                .context(Task::interruption(&manifest.render.film))
+                .flatten()
+                .context(manifest.name.clone())?;
+        }
+        Ok(())
+    };
+    let outcome = in_turn.await;
+    lan.close().await;
+    outcome
+}
+
+async fn render(task: Task<'_>, lan: &mut Lan) -> anyhow::Result<()> {
     let (name, film) = (&task.manifest.name, task.film());
     let folder = lan.folder_of(name);
     let stored = |number: u32| folder.join(film.stored_name(number));

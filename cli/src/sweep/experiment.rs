@@ -65,7 +65,7 @@ impl Experiment {
             portions: args.portions,
             patience: Duration::from_secs(
                 args.wait
-                    .unwrap_or(if args.nats.is_some() { 10 } else { 600 })
+                    .unwrap_or(if args.lan.nats.is_some() { 10 } else { 600 })
                     .into(),
             ),
         })

@@ -14,7 +14,7 @@ use quatfarm_sweep::Report;
 use self::{cluster::Cluster, experiment::Experiment};
 use crate::{
     cluster::ClusterFlags,
-    flags::{ManifestFlags, NatsSecurity, wrong_call},
+    flags::{LanFlags, ManifestFlags, wrong_call},
     lan::Lan,
     output::Output,
     signals,
@@ -55,18 +55,10 @@ pub struct Args {
         default_value = "."
     )]
     output: PathBuf,
-    /// Use the workers that have joined this NATS server, and no cluster.
-    #[arg(
-        long,
-        env = "QUATFARM_NATS",
-        value_name = "URL",
-        hide_env_values = true
-    )]
-    nats: Option<String>,
     #[command(flatten)]
     cluster: ClusterFlags,
     #[command(flatten)]
-    security: NatsSecurity,
+    lan: LanFlags,
 }
 
 fn backend(text: &str) -> Result<Backend, String> {
@@ -160,8 +152,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         .collect::<anyhow::Result<Vec<_>>>()?;
 
     let stop = signals::stop_token()?;
-    let mut place = match args.nats {
-        Some(url) => Place::Lan(Lan::start(&args.security.options(url)).await?),
+    let mut place = match args.lan.options() {
+        Some(nats) => Place::Lan(Lan::start(&nats).await?),
         None => Place::Cluster(
             Cluster::connect(args.cluster.or_namespace(manifest.namespace.clone())).await?,
         ),

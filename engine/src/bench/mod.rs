@@ -3,7 +3,7 @@
 mod scenes;
 
 use std::{
-    io,
+    io, iter,
     num::NonZeroUsize,
     sync::{
         atomic::{AtomicBool, Ordering},
@@ -225,14 +225,8 @@ fn measure(
     let rows = tile_rows(&frame, None);
     let once = || {
         let start = Instant::now();
-        let summary = engine.render_to(
-            scene.name(),
-            &frame,
-            rows,
-            &mut io::sink(),
-            out_of_time,
-            |_| {},
-        );
+        let frames = iter::once(frame.clone());
+        let summary = engine.render_files(scene.name(), frames, rows, out_of_time, |_| Ok(()));
         summary.map(|summary| (start.elapsed(), summary))
     };
     let start = Instant::now();

@@ -153,13 +153,9 @@ fn rows_outside_the_image_are_refused() {
 fn a_full_disk_ends_the_render() {
     let frame = frame(PAPER_1, [256, 256], |_| {});
     let mut disk = io::Cursor::new([0; 4000]);
-    let result = CPU.render_to(
-        "test",
-        &frame,
-        4,
-        &mut disk,
-        &AtomicBool::new(false),
-        |_| {},
-    );
+    let (frames, never) = ([frame].into_iter(), AtomicBool::new(false));
+    let result = CPU.render_files("test", frames, 4, &never, |part| {
+        io::Write::write_all(&mut disk, &part.bytes)
+    });
     assert!(matches!(result, Err(EngineError::Write(_))), "{result:?}");
 }

@@ -1,6 +1,6 @@
 //! A pixel depends on the scene and its own position, not on how the work was shared out.
 
-use std::{cell::RefCell, sync::atomic::AtomicBool, thread};
+use std::{io::Write, sync::atomic::AtomicBool, thread};
 
 use quatfarm_codec::decode;
 use quatfarm_engine::{Backend, Engine};
@@ -136,12 +136,14 @@ fn a_tile_says_whether_its_own_rays_hit() {
 #[test]
 fn a_whole_picture_reports_its_progress_and_its_hits() {
     let render = |engine: &Engine, frame: &Frame| {
-        let (mut file, heard) = (Vec::new(), RefCell::new(Vec::new()));
-        let progress = |rows| heard.borrow_mut().push(rows);
-        let summary = engine
-            .render_to("test", frame, 8, &mut file, &NEVER, progress)
-            .unwrap();
-        assert_eq!((heard.take(), summary.rays), (vec![8, 16, 20], 600));
+        let (mut file, mut heard) = (Vec::new(), Vec::new());
+        let summary = engine.render_files("test", [frame.clone()].into_iter(), 8, &NEVER, |part| {
+            heard.push((part.rows.end, part.is_last));
+            file.write_all(&part.bytes)
+        });
+        let summary = summary.unwrap();
+        assert_eq!(heard, [(8, false), (16, false), (20, true)]);
+        assert_eq!(summary.rays, 600);
         (
             summary.hit,
             decode(&file).unwrap().iter().any(|&value| value > 0),
