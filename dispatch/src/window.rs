@@ -16,6 +16,9 @@ const LATENESS: f64 = 1.5;
 const TRANSIT: Duration = Duration::from_millis(40);
 /// Patience doubles with each copy, but a tile that nobody holds never waits longer than this.
 const LONGEST_UNHELD: Duration = Duration::from_secs(4);
+/// Tiles are published several at a time, which costs NATS and the dispatcher little more than one.
+const TOP_UPS_PER_DEPTH: usize = 8;
+const ENOUGH_AT_ONCE: usize = 32;
 
 struct Flight {
     published: Instant,
@@ -65,7 +68,7 @@ impl Window {
         self.out.retain(|rows, _| !done.overlaps(*rows));
     }
 
-    /// The first tiles that are neither done nor out, until `depth` are out.
+    /// The first tiles that are neither done nor out, until `depth` are out. None while nearly as many are.
     pub fn top_up(
         &mut self,
         film: &Film,
@@ -75,7 +78,7 @@ impl Window {
         now: Instant,
     ) -> Vec<Rows> {
         let room = depth.saturating_sub(self.out.len());
-        if room == 0 {
+        if room < (depth / TOP_UPS_PER_DEPTH).clamp(1, ENOUGH_AT_ONCE) {
             return Vec::new();
         }
         let mut covered = done.clone();

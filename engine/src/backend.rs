@@ -1,6 +1,11 @@
 //! From what the user asked for to a tracer on this machine.
 
-use std::{env, fs, num::NonZeroUsize};
+use std::{
+    env,
+    fs::File,
+    io::{BufRead, BufReader},
+    num::NonZeroUsize,
+};
 
 use quatfarm_tracer::{
     cpu::SimdLevel,
@@ -87,13 +92,20 @@ fn simd_level(name: &str) -> Result<SimdLevel, EngineError> {
 
 /// The processor's model where the system tells it, else its architecture.
 fn processor() -> String {
-    let info = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let model = info
-        .lines()
-        .find_map(|line| line.strip_prefix("model name")?.split_once(':'));
-    model
-        .map_or(env::consts::ARCH, |(_, name)| name.trim())
-        .into()
+    // The kernel takes its time over each core's entry, so only the first is read.
+    let lines = File::open("/proc/cpuinfo")
+        .into_iter()
+        .flat_map(|info| BufReader::with_capacity(256, info).lines());
+    let mut models = lines.map_while(Result::ok).filter_map(|line| {
+        Some(
+            line.strip_prefix("model name")?
+                .split_once(':')?
+                .1
+                .trim()
+                .into(),
+        )
+    });
+    models.next().unwrap_or(env::consts::ARCH.into())
 }
 
 #[cfg(test)]

@@ -48,7 +48,7 @@ impl Engine {
     ) -> Result<Engine, EngineError> {
         keep_freed_memory();
         // The standard library counts a container's CPU limit too.
-        let threads = threads.or(thread::available_parallelism().ok());
+        let threads = threads.or_else(|| thread::available_parallelism().ok());
         let pool = start_pool("tracer", threads.map_or(1, NonZeroUsize::get))?;
         Ok(Engine { tracer, pool })
     }

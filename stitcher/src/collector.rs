@@ -24,7 +24,8 @@ const MOST_WRITES: usize = 16;
 const AGE_SHARE: u32 = 20;
 const YOUNGEST_SEGMENT: Duration = Duration::from_secs(2);
 const OLDEST_SEGMENT: Duration = Duration::from_secs(30);
-const RELEASE_EVERY: Duration = Duration::from_millis(100);
+/// For each release NATS reads every block that holds a result of the job, the unreleased ones too.
+const RELEASE_EVERY: Duration = Duration::from_millis(750);
 
 /// What a session has counted.
 #[derive(Default)]

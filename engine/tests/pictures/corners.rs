@@ -1,7 +1,5 @@
 //! The ends of the spec's ranges, each against the reference tracer.
 
-use std::collections::HashSet;
-
 use glam::DVec3;
 use quatfarm_scene::{Frame, Light, Precision, Scene};
 
@@ -103,31 +101,12 @@ fn cameras_inside_the_bounding_sphere() {
 }
 
 fn zoom(width: f64) -> Frame {
-    frame(PAPER_1, SIZE, |scene| {
-        scene.fractal.iterations = 200;
-        let point = surface_point(&scene.fractal, DVec3::new(0.3, 0.2, 0.0));
-        scene.camera.look_at = point.into();
-        scene.camera.fov = (width / point.distance(scene.camera.position.into())).to_degrees();
-        scene.lights[0].position = scene.camera.position;
-    })
+    zoom_on_surface(SIZE, width, |_| {})
 }
 
 #[test]
 fn zooms_are_right_on_both_sides_of_the_change_of_precision() {
-    for (width, precision) in [
-        (3e-3, Precision::Single),
-        (2e-3, Precision::Double),
-        (1e-9, Precision::Double),
-    ] {
-        let zoom = zoom(width);
-        assert_eq!(zoom.precision(), precision, "at {width}");
-        let shades: HashSet<u8> = pixels(&CPU, &zoom).into_iter().step_by(3).collect();
-        assert!(
-            shades.len() > 50,
-            "there is no detail to compare at {width}"
-        );
-        assert_all_agree(&zoom, 50_000);
-    }
+    assert_zooms_agree(zoom, 50_000);
 }
 
 #[test]

@@ -1,8 +1,5 @@
 //! The general kernels: each look against the reference tracer, and against what geometry says.
 
-use std::collections::HashSet;
-
-use glam::DVec3;
 use quatfarm_scene::{
     Cut, Frame, Light, Occlusion, Palette, PaletteName, Precision, Scene, Stop, Trap,
 };
@@ -296,12 +293,8 @@ fn a_lens_is_sharp_in_focus_and_blurs_by_its_geometry_elsewhere() {
 }
 
 fn zoom(width: f64) -> Frame {
-    frame(PAPER_1, [128, 256], |scene| {
-        scene.fractal.iterations = 200;
-        let point = surface_point(&scene.fractal, DVec3::new(0.3, 0.2, 0.0));
-        scene.camera.look_at = point.into();
-        scene.camera.fov = (width / point.distance(scene.camera.position.into())).to_degrees();
-        (scene.lights[0].position, scene.lights[0].radius) = (scene.camera.position, width);
+    zoom_on_surface([128, 256], width, |scene| {
+        scene.lights[0].radius = width;
         scene.shading.occlusion = Some(Occlusion {
             strength: 0.5,
             reach: 0.05,
@@ -316,20 +309,7 @@ fn zoom(width: f64) -> Frame {
 
 #[test]
 fn zooms_keep_their_looks_down_to_a_billionth() {
-    for (width, precision) in [
-        (3e-3, Precision::Single),
-        (2e-3, Precision::Double),
-        (1e-9, Precision::Double),
-    ] {
-        let zoom = zoom(width);
-        assert_eq!(zoom.precision(), precision, "at {width}");
-        let shades: HashSet<u8> = pixels(&CPU, &zoom).into_iter().step_by(3).collect();
-        assert!(
-            shades.len() > 50,
-            "there is no detail to compare at {width}"
-        );
-        assert_all_agree(&zoom, 20_000);
-    }
+    assert_zooms_agree(zoom, 20_000);
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod failures;
 mod invariance;
 mod looks;
 mod output;
+mod pinned;
 mod random;
 mod references;
 mod sphere;

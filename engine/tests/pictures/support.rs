@@ -1,10 +1,11 @@
-use std::{fs, num::NonZeroUsize, path::Path, sync::LazyLock};
+use std::{collections::HashSet, fs, num::NonZeroUsize, path::Path, sync::LazyLock};
 
 use glam::DVec3;
 use quatfarm_codec::{Band, EMPTY_ADLER, file_end, file_start, join_adler};
 use quatfarm_engine::{Backend, Engine, Options, Tracer};
 use quatfarm_scene::{
-    Cut, Fractal, Frame, Gradient, GradientShape, Light, Occlusion, Palette, Scene, ToneCurve,
+    Cut, Fractal, Frame, Gradient, GradientShape, Light, Occlusion, Palette, Precision, Scene,
+    ToneCurve,
 };
 use quatfarm_tracer::{compare::Comparison, cpu::SimdLevel};
 
@@ -53,6 +54,37 @@ pub fn surface_point(fractal: &Fractal, target: DVec3) -> DVec3 {
     }
     assert!(point.length() < 2.0);
     point
+}
+
+/// A view `width` wide of a point on a detailed surface, lit from the camera.
+pub fn zoom_on_surface(size: [u32; 2], width: f64, edit: impl FnOnce(&mut Scene)) -> Frame {
+    frame(PAPER_1, size, |scene| {
+        scene.fractal.iterations = 200;
+        let point = surface_point(&scene.fractal, DVec3::new(0.3, 0.2, 0.0));
+        scene.camera.look_at = point.into();
+        scene.camera.fov = (width / point.distance(scene.camera.position.into())).to_degrees();
+        scene.lights[0].position = scene.camera.position;
+        edit(scene);
+    })
+}
+
+/// Checks `zoom`'s views on both sides of the change of precision, and a billionth wide.
+#[track_caller]
+pub fn assert_zooms_agree(zoom: impl Fn(f64) -> Frame, least_covered: usize) {
+    for (width, precision) in [
+        (3e-3, Precision::Single),
+        (2e-3, Precision::Double),
+        (1e-9, Precision::Double),
+    ] {
+        let zoom = zoom(width);
+        assert_eq!(zoom.precision(), precision, "at {width}");
+        let shades: HashSet<u8> = pixels(&CPU, &zoom).into_iter().step_by(3).collect();
+        assert!(
+            shades.len() > 50,
+            "there is no detail to compare at {width}"
+        );
+        assert_all_agree(&zoom, least_covered);
+    }
 }
 
 pub fn every_look(scene: &mut Scene) {

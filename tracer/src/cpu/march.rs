@@ -9,18 +9,20 @@ use fearless_simd::prelude::*;
 
 use super::{
     lanes::{Float, Lanes, Machine, Mask, Triple, vectorized},
-    orbit::{Estimate, Field, Set},
+    orbit::{Estimate, Field, OrbitEnd, Set},
     queue::*,
     step::{Kind, Progress, step},
 };
 use crate::Cancelled;
 
 /// Vectors join the queue this many at a time, so that setting up one need not wait for the last.
-const ARRIVALS: usize = 16;
+const ARRIVALS: usize = 8;
+/// How many vectors each stage of a step runs behind the one before, so that it need not wait for it.
+const LAG: usize = 2;
 
 /// How many vectors' orbits fit the registers. AVX-512 has the most.
 pub const fn side_by_side<M: Machine>() -> usize {
-    if size_of::<Lanes<M>>() == 64 { 3 } else { 2 }
+    if size_of::<Lanes<M>>() == 64 { 4 } else { 2 }
 }
 
 /// Rays or cones, over the stretch from `start` to `end`.
@@ -42,6 +44,8 @@ pub struct Marcher<'a, M: Machine, F = Set<M>> {
     cancel: &'a AtomicBool,
     queue: Box<Queue<M::Float>>,
     waiting: usize,
+    /// For each vector of the queue.
+    ends: Vec<OrbitEnd<M>>,
     arrivals: Vec<(usize, Mask<M>, Rays<M>)>,
     kind: Kind,
     /// How much `width` grows per unit of way.
@@ -57,6 +61,7 @@ impl<'a, M: Machine, F: Field<M>> Marcher<'a, M, F> {
             cancel,
             queue: Queue::new(),
             waiting: 0,
+            ends: vec![[machine.splat(1.0); 3]; CAPACITY / M::LANES],
             arrivals: Vec::with_capacity(ARRIVALS),
             kind: Kind::Cone,
             widening: 0.0,
@@ -133,25 +138,21 @@ impl<'a, M: Machine, F: Field<M>> Marcher<'a, M, F> {
         }
     }
 
-    /// Each stage is a loop of its own, short enough for the processor to overlap its rounds.
     #[inline(never)]
     fn pass(&mut self) -> Result<(), Cancelled> {
         self.check_cancel()?;
-
         if self.waiting <= M::LANES {
             vectorized!(self.machine, self.follow_orbits::<1>());
-        } else if const { side_by_side::<M>() == 3 } {
-            vectorized!(self.machine, self.follow_orbits::<3>());
+        } else if const { side_by_side::<M>() == 4 } {
+            vectorized!(self.machine, self.follow_orbits::<4>());
         } else {
             vectorized!(self.machine, self.follow_orbits::<2>());
         }
-        vectorized!(self.machine, self.estimate());
         match self.kind {
-            Kind::Cone => vectorized!(self.machine, self.step(Kind::Cone)),
-            Kind::Sight => vectorized!(self.machine, self.step(Kind::Sight)),
-            Kind::Shadow => vectorized!(self.machine, self.step(Kind::Shadow)),
+            Kind::Cone => vectorized!(self.machine, self.advance(Kind::Cone)),
+            Kind::Sight => vectorized!(self.machine, self.advance(Kind::Sight)),
+            Kind::Shadow => vectorized!(self.machine, self.advance(Kind::Shadow)),
         }
-        vectorized!(self.machine, self.pack());
         Ok(())
     }
 
@@ -170,95 +171,74 @@ impl<'a, M: Machine, F: Field<M>> Marcher<'a, M, F> {
                 points[k] = Triple(dx, dy, dz).mul_add(next, Triple(x, y, z));
                 present[k] = machine.first(self.waiting.saturating_sub(at));
             }
-            let ends = set.follow(points, present);
-            for k in 0..N {
-                queue.store(FOUND, first + k * M::LANES, ends[k]);
+            let ends = self.ends[first / M::LANES..].first_chunk_mut();
+            set.follow(points, present, ends.expect("each vector has one"));
+        }
+    }
+
+    /// Estimating and stepping wait on divisions, and packing on stores, so they share one loop.
+    #[inline(always)]
+    fn advance(&mut self, kind: Kind) {
+        let (machine, set, queue) = (self.machine, self.set, &mut *self.queue);
+        let (widening, waiting) = (machine.splat(self.widening), self.waiting.min(CAPACITY));
+        let ends = &self.ends[..waiting.div_ceil(M::LANES)];
+        let mut packed = Packed::default();
+        for round in 0..ends.len() + 2 * LAG {
+            let behind = |stages| {
+                round
+                    .checked_sub(stages * LAG)
+                    .filter(|at| *at < ends.len())
+            };
+            if let Some(vector) = behind(0) {
+                let Estimate {
+                    distance,
+                    gain,
+                    thickness,
+                } = set.estimate(ends[vector]);
+                queue.store(FOUND, vector * M::LANES, [distance, gain, thickness]);
+            }
+            if let Some(vector) = behind(1) {
+                take_step(machine, queue, vector, kind, widening);
+            }
+            if let Some(vector) = behind(2) {
+                let present = machine.first(waiting - vector * M::LANES);
+                queue.pack(machine, vector, present, &mut packed);
             }
         }
-    }
-
-    #[inline(always)]
-    fn estimate(&mut self) {
-        let (machine, set, queue) = (self.machine, self.set, &mut *self.queue);
-        for at in Self::vectors(self.waiting) {
-            let Estimate {
-                distance,
-                gain,
-                thickness,
-            } = set.estimate(queue.load(machine, FOUND, at));
-            queue.store(FOUND, at, [distance, gain, thickness]);
-        }
-    }
-
-    #[inline(always)]
-    fn step(&mut self, kind: Kind) {
-        let (machine, queue) = (self.machine, &mut *self.queue);
-        let widening = machine.splat(self.widening);
-        for at in Self::vectors(self.waiting) {
-            let [end, width, _, next, kept, ball, distance, gain, thickness] =
-                queue.load(machine, END, at);
-            let estimate = Estimate {
-                distance,
-                gain,
-                thickness,
-            };
-            let outcome = step(
-                kind,
-                Progress { next, kept, ball },
-                end,
-                next.mul_add(widening, width),
-                estimate,
-            );
-            let Progress { next, kept, ball } = outcome.progress;
-            queue.store(NEXT, at, [next, kept, ball, outcome.stopped_at]);
-            queue.verdicts[at / M::LANES] = [
-                outcome.going_on.to_bitmask() as u16,
-                outcome.stopped.to_bitmask() as u16,
-            ];
-        }
-    }
-
-    /// Hands in the results of the rays that stopped, and closes the gaps between those that go on.
-    #[inline(always)]
-    fn pack(&mut self) {
-        let (machine, queue) = (self.machine, &mut *self.queue);
-        let (mut going_on, mut stopped) = (0, 0);
-        for at in Self::vectors(self.waiting) {
-            let present = machine.first(self.waiting - at).to_bitmask();
-            let [goes_on, stops] = queue.verdicts[at / M::LANES];
-            let values: [_; FOUND + 1] = queue.load(machine, ORIGIN, at);
-            let stops = u64::from(stops) & present;
-            queue.store_packed(
-                FOUND,
-                stopped,
-                machine.mask(stops),
-                [values[FOUND], values[PLACE]],
-            );
-            stopped += stops.count_ones() as usize;
-            let goes_on = u64::from(goes_on) & present;
-            queue.store_packed::<M, FOUND>(
-                ORIGIN,
-                going_on,
-                machine.mask(goes_on),
-                *values.first_chunk().expect("it is longer"),
-            );
-            going_on += goes_on.count_ones() as usize;
-        }
-        self.waiting = going_on;
-        for (at, place) in queue.columns[FOUND][..stopped]
-            .iter()
-            .zip(&queue.columns[FOUND + 1])
-        {
+        self.waiting = packed.going_on;
+        let [stops, places] =
+            [FOUND, FOUND + 1].map(|column| &queue.columns[column][..packed.stopped]);
+        for (at, place) in stops.iter().zip(places) {
             let place = place.to_index();
             self.results[place / M::LANES].as_mut_slice()[place % M::LANES] = *at;
         }
     }
+}
 
-    /// Where each vector of `rays` starts.
-    #[inline(always)]
-    fn vectors(rays: usize) -> impl Iterator<Item = usize> {
-        (0..rays.min(CAPACITY).div_ceil(M::LANES)).map(|vector| vector * M::LANES)
-    }
+/// Turns a vector's estimates into its next points and its verdict.
+#[inline(always)]
+fn take_step<M: Machine>(
+    machine: M,
+    queue: &mut Queue<M::Float>,
+    vector: usize,
+    kind: Kind,
+    widening: Lanes<M>,
+) {
+    let at = vector * M::LANES;
+    let [end, width, _, next, kept, ball, distance, gain, thickness] = queue.load(machine, END, at);
+    let estimate = Estimate {
+        distance,
+        gain,
+        thickness,
+    };
+    let width = next.mul_add(widening, width);
+    let outcome = step(kind, Progress { next, kept, ball }, end, width, estimate);
+    let Progress { next, kept, ball } = outcome.progress;
+    queue.store(NEXT, at, [next, kept, ball, outcome.stopped_at]);
+    queue.verdicts[vector] = [
+        outcome.going_on.to_bitmask() as u16,
+        outcome.stopped.to_bitmask() as u16,
+    ];
 }
 
 /// Where a line is within `radius_squared` of the origin. The stretch is empty if it never is.

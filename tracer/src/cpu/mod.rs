@@ -32,7 +32,7 @@ use crate::{
 };
 
 const PATCH_HEIGHT: u32 = 64;
-const PATCH_RAYS: u32 = 1 << 17;
+const PATCH_RAYS: u32 = 1 << 18;
 
 /// Fills `rgb` with `rows` of a plain picture, in the frame's precision, on the current thread pool.
 pub fn trace(

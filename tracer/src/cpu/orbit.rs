@@ -48,6 +48,12 @@ struct Orbit<M: Machine> {
     dz_squared: Lanes<M>,
 }
 
+/// How far orbits have been followed.
+struct Depth {
+    left: u32,
+    level: f64,
+}
+
 /// Where an orbit was left: its `length_squared` and `dz_squared`, and its level. That is what
 /// log2 |z| would be there for a point on the surface, 2^(n - N).
 pub type OrbitEnd<M> = [Lanes<M>; 3];
@@ -69,7 +75,8 @@ pub trait Field<M: Machine>: Copy {
         &self,
         points: [Triple<M>; N],
         running: [Mask<M>; N],
-    ) -> [OrbitEnd<M>; N];
+        ends: &mut [OrbitEnd<M>; N],
+    );
 
     fn estimate(&self, end: OrbitEnd<M>) -> Estimate<M>;
 }
@@ -130,22 +137,44 @@ impl<M: Machine> Set<M> {
         )
     }
 
+    /// Iterates `length` times, and returns the level there.
+    #[inline(always)]
+    fn run<const N: usize>(
+        &self,
+        orbits: &mut [Orbit<M>; N],
+        length: u32,
+        depth: &mut Depth,
+    ) -> Lanes<M> {
+        for _ in 0..length {
+            for k in 0..N {
+                orbits[k] = self.next(orbits[k]);
+            }
+        }
+        depth.left -= length;
+        depth.level *= f64::from(1 << length);
+        self.machine.splat(depth.level.max(1e-12))
+    }
+
+    /// Room for whole orbits.
+    #[inline(always)]
+    pub fn trail<const N: usize>(&self) -> Vec<[Footstep<M>; N]> {
+        let (zero, reached) = (self.machine.splat(0.0), self.machine.first(0));
+        let z = Triple(zero, zero, zero);
+        vec![[Footstep { z, reached }; N]; self.iterations as usize + 1]
+    }
+
     /// The gradient of |z|^2 where the orbit ends, at any length. Lanes outside `running` yield rubbish.
-    /// `trail` is room for the orbit, which is followed out and then back.
+    /// The orbit is followed out and then back, along a [`Set::trail`].
     #[inline(always)]
     pub fn gradients<const N: usize>(
         &self,
         points: [Triple<M>; N],
         mut running: [Mask<M>; N],
-        trail: &mut Vec<[Footstep<M>; N]>,
+        trail: &mut [[Footstep<M>; N]],
     ) -> [Triple<M>; N] {
         let mut orbits = self.start_all(points);
-        trail.clear();
-        for _ in 0..=self.iterations {
-            let mut footsteps = [Footstep {
-                z: points[0],
-                reached: running[0],
-            }; N];
+        let mut length = 0;
+        for footsteps in &mut *trail {
             let mut any = self.machine.first(0);
             for k in 0..N {
                 let z = orbits[k];
@@ -157,7 +186,7 @@ impl<M: Machine> Set<M> {
                 any |= running[k];
                 orbits[k] = self.next(z);
             }
-            trail.push(footsteps);
+            length += 1;
             if any.all_false() {
                 break;
             }
@@ -165,7 +194,7 @@ impl<M: Machine> Set<M> {
         // The gradient by the real part, by the part along, and by the rest's length over that length.
         let mut slopes = points;
         let mut beyond = [self.machine.first(0); N];
-        for footsteps in trail.iter().rev() {
+        for footsteps in trail[..length].iter().rev() {
             for k in 0..N {
                 let (Triple(real, along, rest), slope) = (footsteps[k].z, slopes[k]);
                 let scaled = real * slope.2;
@@ -193,36 +222,37 @@ impl<M: Machine> Field<M> for Set<M> {
         &self,
         points: [Triple<M>; N],
         mut running: [Mask<M>; N],
-    ) -> [OrbitEnd<M>; N] {
+        ends: &mut [OrbitEnd<M>; N],
+    ) {
         let mut orbits = self.start_all(points);
-        let one = self.machine.splat(1.0);
-        let mut ends = [[one; 3]; N];
-        let mut left = self.iterations;
-        let mut run = left.min(FIRST_RUN);
-        let mut level = self.first_level;
-        loop {
-            for _ in 0..run {
-                for orbit in &mut orbits {
-                    *orbit = self.next(*orbit);
-                }
-            }
-            left -= run;
-            level *= f64::from(1 << run);
-            let level = self.machine.splat(level.max(1e-12));
-            let mut any = self.machine.first(0);
+        let mut depth = Depth {
+            left: self.iterations,
+            level: self.first_level,
+        };
+        // Runs of a fixed length are unrolled, and keep the orbits in registers.
+        if depth.left >= FIRST_RUN {
+            let level = self.run(&mut orbits, FIRST_RUN, &mut depth);
             for k in 0..N {
-                let (orbit, end) = (orbits[k], &mut ends[k]);
-                end[0] = orbit.length_squared.when(running[k], end[0]);
-                end[1] = orbit.dz_squared.when(running[k], end[1]);
-                end[2] = level.when(running[k], end[2]);
-                running[k] &= orbit.length_squared.le(4.0 * ESCAPE);
-                any |= running[k];
+                ends[k] = [orbits[k].length_squared, orbits[k].dz_squared, level];
             }
-            if left == 0 || any.all_false() {
-                return ends;
+            loop {
+                let mut any = self.machine.first(0);
+                for k in 0..N {
+                    running[k] &= orbits[k].length_squared.le(4.0 * ESCAPE);
+                    any |= running[k];
+                }
+                if depth.left == 0 || any.all_false() {
+                    return;
+                }
+                if depth.left < RUN {
+                    break;
+                }
+                let level = self.run(&mut orbits, RUN, &mut depth);
+                note(&orbits, &running, level, ends);
             }
-            run = left.min(RUN);
         }
+        let level = self.run(&mut orbits, depth.left, &mut depth);
+        note(&orbits, &running, level, ends);
     }
 
     #[inline(always)]
@@ -237,6 +267,24 @@ impl<M: Machine> Field<M> for Set<M> {
             gain: nearness.mul_add(self.near_gain, self.gain),
             thickness: scale * (level + level),
         }
+    }
+}
+
+/// Moves the ends of the orbits that are still running to where they are now.
+#[inline(always)]
+fn note<M: Machine, const N: usize>(
+    orbits: &[Orbit<M>; N],
+    running: &[Mask<M>; N],
+    level: Lanes<M>,
+    ends: &mut [OrbitEnd<M>; N],
+) {
+    // Held in registers, the ends would push the orbits out.
+    let ends = std::hint::black_box(ends);
+    for k in 0..N {
+        let (orbit, end) = (orbits[k], &mut ends[k]);
+        end[0] = orbit.length_squared.when(running[k], end[0]);
+        end[1] = orbit.dz_squared.when(running[k], end[1]);
+        end[2] = level.when(running[k], end[2]);
     }
 }
 

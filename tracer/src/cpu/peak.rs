@@ -37,7 +37,7 @@ pub fn measure<M: Machine>(machine: M) -> Arithmetic {
     let frame = Frame::new(Scene::new([-0.5, 0.2, 0.1, 0.3])).expect("the defaults are valid");
     let stage = &Stage::new(&frame);
     let kernel = fastest(|| match const { side_by_side::<M>() } {
-        3 => orbits::<M, 3>(machine, stage),
+        4 => orbits::<M, 4>(machine, stage),
         _ => orbits::<M, 2>(machine, stage),
     });
     let peak = fastest(|| multiply_adds(machine));
@@ -57,8 +57,13 @@ fn orbits<M: Machine, const N: usize>(machine: M, stage: &Stage) -> f64 {
     vectorized!(machine, {
         let set = Set::new(machine, stage);
         let points = [machine.splat3(DVec3::ZERO); N];
+        let mut ends = [[machine.splat(0.0); 3]; N];
         for _ in 0..ROUNDS / 10 {
-            black_box(set.follow(*black_box(&points), [machine.first(M::LANES); N]));
+            set.follow(
+                *black_box(&points),
+                [machine.first(M::LANES); N],
+                black_box(&mut ends),
+            );
         }
     });
     f64::from(ROUNDS / 10 * stage.iterations) * (N * M::LANES) as f64 * OPERATIONS_PER_ITERATION

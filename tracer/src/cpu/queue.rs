@@ -1,5 +1,7 @@
 //! Rays that are on their way, as columns of floats that together fit the first-level cache.
 
+use fearless_simd::prelude::*;
+
 use super::lanes::{Float, Lanes, Machine, Mask};
 
 /// A multiple of the most rays that are followed side by side.
@@ -22,6 +24,13 @@ pub struct Queue<F> {
     pub columns: [[F; CAPACITY]; COLUMNS],
     /// For each vector, the lanes that go on and the lanes that stopped. It has two lanes at least.
     pub verdicts: [[u16; 2]; CAPACITY / 2],
+}
+
+/// How many rays a pass has packed so far.
+#[derive(Default)]
+pub struct Packed {
+    pub going_on: usize,
+    pub stopped: usize,
 }
 
 impl<F: Float> Queue<F> {
@@ -57,6 +66,27 @@ impl<F: Float> Queue<F> {
         for k in 0..N {
             values[k].store(&mut self.columns[first + k][at..]);
         }
+    }
+
+    /// Moves up a vector's rays that go on. Those that stopped leave their results and places at
+    /// the head of the [`FOUND`] columns.
+    #[inline(always)]
+    pub fn pack<M: Machine<Float = F>>(
+        &mut self,
+        machine: M,
+        vector: usize,
+        present: Mask<M>,
+        packed: &mut Packed,
+    ) {
+        let ([goes_on, stops], present) = (self.verdicts[vector], present.to_bitmask());
+        let (goes_on, stops) = (u64::from(goes_on) & present, u64::from(stops) & present);
+        let values: [_; FOUND + 1] = self.load(machine, ORIGIN, vector * M::LANES);
+        let results = [values[FOUND], values[PLACE]];
+        self.store_packed(FOUND, packed.stopped, machine.mask(stops), results);
+        packed.stopped += stops.count_ones() as usize;
+        let rays: [_; FOUND] = *values.first_chunk().expect("it is longer");
+        self.store_packed(ORIGIN, packed.going_on, machine.mask(goes_on), rays);
+        packed.going_on += goes_on.count_ones() as usize;
     }
 
     /// Stores the lanes of `mask` side by side, and rubbish in the rest of one vector's room.

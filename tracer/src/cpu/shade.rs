@@ -12,6 +12,9 @@ use crate::{
     stage::{Lamp, Stage},
 };
 
+/// Vectors whose normals are found side by side.
+const TOGETHER: usize = 4;
+
 /// The light that the samples of a pixel have gathered.
 #[derive(Clone, Copy)]
 pub struct Sums<M: Machine> {
@@ -88,13 +91,19 @@ fn surfaces<M: Machine>(
             });
             sums[pixel].hits = (sums[pixel].hits + 1.0).when(hit, sums[pixel].hits);
         }
-        let (set, mut trail) = (marcher.set, Vec::new());
-        let (pairs, odd) = surfaces.as_chunks_mut();
+        let (set, mut trail) = (marcher.set, marcher.set.trail::<TOGETHER>());
+        let (runs, odd) = surfaces.as_chunks_mut::<TOGETHER>();
         assert!(odd.is_empty(), "pixels come in fours");
-        for [a, b] in pairs {
+        for run in runs {
             marcher.check_cancel()?;
-            let hits = [a.tolerance.gt(0.0), b.tolerance.gt(0.0)];
-            [a.normal, b.normal] = set.gradients([a.point, b.point], hits, &mut trail);
+            let (mut points, mut hits) = ([run[0].point; TOGETHER], [machine.first(0); TOGETHER]);
+            for k in 0..TOGETHER {
+                (points[k], hits[k]) = (run[k].point, run[k].tolerance.gt(0.0));
+            }
+            let gradients = set.gradients(points, hits, &mut trail);
+            for k in 0..TOGETHER {
+                run[k].normal = gradients[k];
+            }
         }
         for surface in &mut surfaces {
             // The gradient's own square could overflow.

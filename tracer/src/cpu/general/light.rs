@@ -135,7 +135,10 @@ impl<M: Machine> Kernel<'_, M> {
                             (((first + k) as f64 + sample.stagger) / f64::from(PROBES)).powi(2);
                         points[k] = line.mul_add(reach * shares[k], origin);
                     }
-                    let ends = marcher.set.follow(points, [surface.hit; TOGETHER]);
+                    let mut ends = [[reach; 3]; TOGETHER];
+                    marcher
+                        .set
+                        .follow(points, [surface.hit; TOGETHER], &mut ends);
                     for k in 0..TOGETHER {
                         let mut room = marcher.set.estimate(ends[k]).distance;
                         for &(normal, offset) in &looks.cuts {

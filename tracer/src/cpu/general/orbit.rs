@@ -182,12 +182,12 @@ impl<M: Machine> Field<M> for GeneralSet<M> {
         &self,
         points: [Triple<M>; N],
         mut running: [Mask<M>; N],
-    ) -> [OrbitEnd<M>; N] {
+        ends: &mut [OrbitEnd<M>; N],
+    ) {
         let mut orbits = [self.start(points[0]); N];
         for k in 1..N {
             orbits[k] = self.start(points[k]);
         }
-        let mut ends = [[self.machine.splat(1.0); 3]; N];
         let mut left = self.iterations;
         loop {
             let run = 2 - left % 2;
@@ -199,6 +199,8 @@ impl<M: Machine> Field<M> for GeneralSet<M> {
             left -= run;
             let level = self.machine.splat(self.levels[LEVELS.min(left as usize)]);
             let mut any = self.machine.first(0);
+            // Held in registers, the ends would push the orbits out.
+            let ends = std::hint::black_box(&mut *ends);
             for k in 0..N {
                 let (z, end) = (orbits[k], &mut ends[k]);
                 let length_squared = z.real.mul_add(z.real, z.along.mul_add(z.along, z.rest));
@@ -209,7 +211,7 @@ impl<M: Machine> Field<M> for GeneralSet<M> {
                 any |= running[k];
             }
             if left == 0 || any.all_false() {
-                return ends;
+                return;
             }
         }
     }
