@@ -142,7 +142,7 @@ impl Worker {
         let mut heartbeat_due = Instant::now();
         let mut was_idle = true;
         loop {
-            let may_pull = pull.is_terminated() && self.is_hungry() && !self.pulling.is_empty();
+            let may_pull = pull.is_terminated() && self.room() > 0 && !self.pulling.is_empty();
             let pull_due = self.pull_due.max(self.resting_until);
             if may_pull && Instant::now() >= pull_due {
                 self.pull_due = Instant::now() + LOOK_AGAIN;
@@ -199,12 +199,6 @@ impl Worker {
         appetite
             .saturating_sub(untraced)
             .min((2 * appetite).saturating_sub(self.holding.len()))
-    }
-
-    /// Tiles that wait for a lane are replaced half at a time, with fewer pulls.
-    fn is_hungry(&self) -> bool {
-        let lanes = self.workshop.tracer.lanes();
-        self.room() >= ((self.pace.appetite(lanes) - lanes) / 2).max(1)
     }
 
     /// How many tiles to ask of each job, in order.

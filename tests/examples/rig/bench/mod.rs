@@ -55,6 +55,10 @@ impl Scores {
         );
     }
 
+    fn without_target(&self, what: &str, figure: f64) {
+        println!("{:6} {figure:8.3}: {what}", "")
+    }
+
     fn note(&mut self, what: &str, figure: f64, target: &str, met: bool) {
         println!(
             "{:6} {figure:8.3} ({target}): {what}",

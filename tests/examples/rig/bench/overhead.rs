@@ -66,6 +66,7 @@ pub fn against_local(scores: &mut Scores) {
 
 /// The workers trace nothing and return prepared bands. The time runs from submission to Complete.
 pub fn against_bare_loop(scores: &mut Scores) {
+    const PAIRS: usize = 7;
     let rig = Rig::start();
     let store = rig.path("store");
     let _daemons = (
@@ -73,22 +74,22 @@ pub fn against_bare_loop(scores: &mut Scores) {
         rig.launch("stitcher", rig.quatfarm("stitcher --store").arg(&store)),
     );
     for (tiles, bytes) in [(40_000, 2048), (3000, 256 << 10)] {
-        let bare = median(3, |_| {
-            runtime()
-                .block_on(bare_loop::run(&rig.nats.url(), tiles, bytes))
-                .unwrap()
-        });
         let mut workers = rig.paced_worker(&format!("--lanes 16 --prepared-bytes {bytes}"));
-        let farm = median(3, |run| {
-            let render = Render::new(&format!("r{bytes}-{run}"), 41, tiles as u32);
-            let seconds = rig.time(&render);
+        // In turns, because a machine's speed drifts.
+        let pair = |run| {
+            let bare = runtime().block_on(bare_loop::run(&rig.nats.url(), tiles, bytes));
+            let seconds = rig.time(&Render::new(&format!("r{bytes}-{run}"), 41, tiles as u32));
             std::fs::remove_dir_all(store.join("default")).unwrap();
-            tiles as f64 / seconds
-        });
+            (tiles as f64 / seconds, bare.unwrap())
+        };
+        let mut pairs: Vec<_> = (0..PAIRS).map(pair).collect();
         workers.terminate();
+        pairs.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
+        let (farm, bare) = pairs[PAIRS / 2];
+        let [least, most] = [pairs[0], pairs[PAIRS - 1]].map(|(farm, bare)| farm / bare);
         let rates = |rate: f64| format!("{rate:.0} tiles/s, {:.0} MB/s", rate * bytes as f64 / 1e6);
         let what = format!(
-            "results of {bytes} bytes: the farm ({}) against a bare loop ({})",
+            "results of {bytes} bytes: the farm ({}) against a bare loop ({}); the median of {least:.2} to {most:.2}",
             rates(farm),
             rates(bare)
         );
