@@ -109,7 +109,7 @@ impl NatsSecurity {
 
 #[derive(clap::Args)]
 pub struct LanFlags {
-    /// Use the workers that have joined this NATS server. It needs no cluster.
+    /// Trace on the workers that have joined this NATS server, and not on this machine or a cluster.
     #[arg(
         long,
         env = "QUATFARM_NATS",

@@ -1,5 +1,7 @@
 //! Where a picture goes on this machine. A file appears whole or not at all.
 
+#[cfg(target_os = "linux")]
+use std::os::fd::AsRawFd;
 use std::{
     fs::File,
     io::{self, Write},
@@ -109,6 +111,22 @@ impl Output {
         }
     }
 
+    /// For a frame that more will follow. A new one gets its name in one step, with one sync and
+    /// not three. A power failure may take the name away, and resuming then makes the frame again.
+    pub fn finish_frame(self, _path: &Path) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        if let Self::Draft { file, .. } = &self {
+            use rustix::fs::{AtFlags, CWD, linkat};
+            file.sync_data()?;
+            let unnamed = format!("/proc/self/fd/{}", file.as_raw_fd());
+            // It fails where the name is taken, or the file system has no links.
+            if linkat(CWD, unnamed, CWD, _path, AtFlags::SYMLINK_FOLLOW).is_ok() {
+                return Ok(());
+            }
+        }
+        self.finish()
+    }
+
     fn sink(&mut self) -> &mut dyn Write {
         match self {
             Self::Draft { file, .. } => file,
@@ -140,8 +158,7 @@ fn start_write_back(_file: &File) {
     #[cfg(target_os = "linux")]
     // SAFETY: it takes plain integers, and the descriptor is open.
     unsafe {
-        let descriptor = std::os::fd::AsRawFd::as_raw_fd(_file);
-        libc::sync_file_range(descriptor, 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+        libc::sync_file_range(_file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
     }
 }
 

@@ -27,6 +27,9 @@ struct Finisher {
 impl Finishers {
     /// Blocks while the disk is behind. The failure that it reports is an earlier file's.
     pub fn finish(&mut self, output: Output, path: PathBuf) -> anyhow::Result<()> {
+        if (self.threads.iter()).any(|finisher| finisher.thread.is_finished()) {
+            return self.wait();
+        }
         let turn = self.handed_out % THREADS;
         self.handed_out += 1;
         if turn == self.threads.len() {
@@ -49,5 +52,37 @@ impl Finishers {
 }
 
 fn finish((output, path): (Output, PathBuf)) -> anyhow::Result<()> {
-    (output.finish()).with_context(|| format!("cannot write {}", path.display()))
+    (output.finish_frame(&path)).with_context(|| format!("cannot write {}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{self, Write};
+
+    use super::*;
+
+    #[test]
+    fn every_file_is_placed_and_any_failure_is_reported_by_its_path() {
+        const FILES: usize = 5 * THREADS;
+        for failing in [0, FILES - 1, FILES] {
+            let folder = tempfile::tempdir().unwrap();
+            let path = |number: usize| folder.path().join(number.to_string());
+            std::fs::write(path(1), "cut short").unwrap();
+            let mut finishers = Finishers::default();
+            let handed_out = (0..FILES).try_for_each(|number| {
+                let mut output = match number == failing {
+                    true => Output::Stream(Box::new(io::BufWriter::new(io::Cursor::new([])))),
+                    false => Output::create(&path(number))?,
+                };
+                output.write_all(b"pixels")?;
+                finishers.finish(output, path(number))
+            });
+            let outcome = handed_out.and(finishers.wait());
+            assert_eq!(
+                outcome.err().map(|error| error.to_string()),
+                (failing < FILES).then(|| format!("cannot write {}", path(failing).display()))
+            );
+            assert!((0..failing).all(|number| std::fs::read(path(number)).unwrap() == b"pixels"));
+        }
+    }
 }

@@ -77,13 +77,13 @@ impl<'a> Task<'a> {
         }
         let frames = match film.count() - made {
             _ if film.is_still() => String::new(),
-            0 => format!("{made} frames of "),
-            kept => format!("{kept} frames kept, and {made} of "),
+            0 => format!("{} of ", count_of_frames(made)),
+            kept => format!("{} kept, and {made} of ", count_of_frames(kept)),
         };
         let precision = match self.manifest.survey.frames_in_f64 {
             0 => String::new(),
             all if all == film.count() => ", in 64 bits on the CPU".into(),
-            some => format!(", {some} frames in 64 bits on the CPU"),
+            some => format!(", {} in 64 bits on the CPU", count_of_frames(some)),
         };
         let (image, seconds) = (
             film.first().image.output(),
@@ -95,4 +95,8 @@ impl<'a> Task<'a> {
         );
         output::announce(&self.place)
     }
+}
+
+fn count_of_frames(count: u32) -> String {
+    format!("{count} frame{}", if count == 1 { "" } else { "s" })
 }
