@@ -17,7 +17,7 @@ const HEIGHT: u32 = 360;
 const SAMPLES: u32 = 4;
 
 pub fn run(scores: &mut Scores) {
-    let rig = Rig::start();
+    let (rig, cores) = (Rig::start(), std::thread::available_parallelism().unwrap());
     let (what, share) = compare("locally", "local", |render| {
         let started = Instant::now();
         Program::new(built("quatfarm"))
@@ -28,29 +28,40 @@ pub fn run(scores: &mut Scores) {
     });
     scores.at_least(&what, share, 0.5);
 
-    let _operator = rig.operator("");
+    let (operator, mut to_s3) = (rig.operator(""), rig.stitcher());
     let on_farm = |render: &Render| rig.time(render);
+    let mut worker = rig.worker("--backend cpu");
+    let (what, share) = compare("on the servers' cores, to MinIO", "crowded", on_farm);
+    scores.without_target(&what, share);
+    worker.terminate();
+
     // As on a real farm, NATS, the stitcher and the store do not take the worker's core.
-    let mut worker = rig.worker("--backend cpu --threads 1");
-    let mut to_folder = rig.launch(
+    let own_core = rig.quatfarm("worker --backend cpu --threads 1");
+    let _worker = rig.launch(
+        "worker",
+        own_core.under(Program::new("taskset").args("-c 1")),
+    );
+    for server in [&rig.nats.process, &rig.s3.process, &operator, &to_s3] {
+        pin(server.id(), "0");
+    }
+    // The relay before MinIO runs here, and the next stitcher inherits the core.
+    pin(std::process::id(), "0");
+    let (what, share) = compare("on a core of its own, to MinIO", "bucket", on_farm);
+    scores.at_least(&what, share, 0.5);
+    to_s3.terminate();
+    let _to_folder = rig.launch(
         "stitcher",
         rig.quatfarm("stitcher --store").arg(rig.path("store")),
     );
-    let (what, share) = compare("one worker thread, to a folder", "folder", on_farm);
+    let (what, share) = compare("on a core of its own, to a folder", "folder", on_farm);
     scores.at_least(&what, share, 0.5);
-    to_folder.terminate();
-    let _to_s3 = rig.stitcher();
-    let (what, share) = compare("one worker thread, to MinIO", "bucket", on_farm);
-    scores.at_least(&what, share, 0.5);
+    pin(std::process::id(), &format!("0-{}", cores.get() - 1));
+}
 
-    worker.terminate();
-    let _on_every_core = rig.worker("--backend cpu");
-    let (what, share) = compare(
-        "a worker on the servers' cores, to MinIO",
-        "crowded",
-        on_farm,
-    );
-    scores.without_target(&what, share);
+fn pin(process: u32, cores: &str) {
+    Program::new("taskset")
+        .args(&format!("--all-tasks --pid --cpu-list {cores} {process}"))
+        .succeed("");
 }
 
 /// The film's share of the image's pixel rate. The image is timed before and after it, because a
