@@ -39,12 +39,10 @@ impl Engine {
         cancel: &AtomicBool,
         mut write: impl FnMut(FilePart) -> io::Result<()> + Send,
     ) -> Result<Summary, EngineError> {
-        let (mut frames, tile_rows) = (frames.peekable(), tile_rows.max(1));
-        let row_bytes = frames.peek().map_or(1, |frame| frame.image.row_bytes());
+        let tile_rows = tile_rows.max(1);
         let tiles = frames.flat_map(|frame| frame.rows().tiles(tile_rows).zip(iter::repeat(frame)));
         let (mut summary, mut adler) = (Summary::default(), EMPTY_ADLER);
-        let tile_bytes = row_bytes * u64::from(tile_rows);
-        self.render_tiles(tiles, tile_bytes, cancel, |frame, tile| {
+        self.render_tiles(tiles, cancel, |frame, tile| {
             summary.hit |= tile.hit;
             summary.rays += tile.rays;
             summary.timings += tile.timings;
@@ -67,14 +65,18 @@ impl Engine {
     }
 
     /// Renders as many tiles at once as keep the engine busy, and gives them to `take` in order.
-    /// `tile_bytes` is the size of a tile's pixels.
+    /// The first tile's size decides how many may be unwritten at once.
     pub fn render_tiles(
         &self,
         tiles: impl Iterator<Item = (Rows, Frame)> + Send,
-        tile_bytes: u64,
         cancel: &AtomicBool,
         mut take: impl FnMut(&Frame, Rendered) -> io::Result<()> + Send,
     ) -> Result<(), EngineError> {
+        let mut tiles = tiles.peekable();
+        let Some((rows, frame)) = tiles.peek() else {
+            return Ok(());
+        };
+        let tile_bytes = frame.image.row_bytes() * u64::from(rows.len());
         let affordable = (MOST_BYTES_IN_FLIGHT / tile_bytes).max(2) as usize;
         let window = affordable.min(TILES_AHEAD_PER_LANE * self.lanes());
         // Threads that wait for a GPU must not be the ones that compress.

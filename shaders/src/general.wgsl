@@ -186,9 +186,7 @@ fn take_in(ended: Trail, sight: Sight, stretch: Stretch, sums: ptr<function, Gat
         (*sums).depth = min((*sums).depth, sight.depth + trail.way * dot(direction, jobs[j].forward));
         lamp = 0u;
     }
-    while lamp < jobs[j].lights && dot(jobs[j].lamps[lamp].position.xyz - point, trail.normal) <= 0.0 {
-        lamp++;
-    }
+    lamp = facing_lamp(lamp, point, trail.normal);
     let lit = lamp < jobs[j].lights;
     trail.lamp = select(SIGHT, lamp, lit);
     trail.sample += select(1u, 0u, lit);

@@ -189,3 +189,12 @@ fn develop(light: vec3f, hits: u32) -> u32 {
     // The host works out the background's bytes, so that they are the CPU tracer's exactly.
     return select(jobs[j].background_bytes, bytes.r | (bytes.g << 8u) | (bytes.b << 16u) | HIT, hits > 0u);
 }
+
+// The first lamp from `first` on that the surface faces, or the number of lamps.
+fn facing_lamp(first: u32, point: vec3f, normal: vec3f) -> u32 {
+    var lamp = first;
+    while lamp < jobs[j].lights && dot(jobs[j].lamps[lamp].position.xyz - point, normal) <= 0.0 {
+        lamp++;
+    }
+    return lamp;
+}

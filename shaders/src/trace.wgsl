@@ -62,9 +62,7 @@ fn turn(ended: Path, view: Line, fractal: Fractal) -> Path {
         path.hits++;
         lamp = 0u;
     }
-    while lamp < jobs[j].lights && dot(jobs[j].lamps[lamp].position.xyz - point, path.normal) <= 0.0 {
-        lamp++;
-    }
+    lamp = facing_lamp(lamp, point, path.normal);
     let lit = lamp < jobs[j].lights;
     path.lamp = select(SIGHT, lamp, lit);
     path.sample += select(1u, 0u, lit);

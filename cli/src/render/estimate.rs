@@ -91,8 +91,7 @@ fn trace_all(
 ) -> Result<Estimate, EngineError> {
     let (started, mut bytes) = (Instant::now(), 0);
     let tiles = bands.iter().map(|rows| (*rows, frame.clone()));
-    let tile_bytes = frame.image.row_bytes() * u64::from(BAND_ROWS);
-    engine.render_tiles(tiles, tile_bytes, cancel, |_, tile| {
+    engine.render_tiles(tiles, cancel, |_, tile| {
         bytes += tile.band.data.len();
         Ok(())
     })?;

@@ -10,7 +10,7 @@ use anyhow::Context;
 
 use crate::output::Output;
 
-/// Enough for 500 frames a second on a disk that takes 5 ms to sync.
+/// Enough for 1600 frames a second on a disk that takes 5 ms to sync.
 const THREADS: usize = 8;
 
 #[derive(Default)]

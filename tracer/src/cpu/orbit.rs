@@ -278,13 +278,19 @@ fn note<M: Machine, const N: usize>(
     level: Lanes<M>,
     ends: &mut [OrbitEnd<M>; N],
 ) {
-    // Held in registers, the ends would push the orbits out.
-    let ends = std::hint::black_box(ends);
     for k in 0..N {
-        let (orbit, end) = (orbits[k], &mut ends[k]);
-        end[0] = orbit.length_squared.when(running[k], end[0]);
-        end[1] = orbit.dz_squared.when(running[k], end[1]);
-        end[2] = level.when(running[k], end[2]);
+        let now = [orbits[k].length_squared, orbits[k].dz_squared, level];
+        move_end(&mut ends[k], now, running[k]);
+    }
+}
+
+/// Sets `end` to `now` in the lanes that are still `running`.
+#[inline(always)]
+pub fn move_end<M: Machine>(end: &mut OrbitEnd<M>, now: OrbitEnd<M>, running: Mask<M>) {
+    // Held in registers, the ends would push the orbits out.
+    let end = std::hint::black_box(end);
+    for part in 0..now.len() {
+        end[part] = now[part].when(running, end[part]);
     }
 }
 

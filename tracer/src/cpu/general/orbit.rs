@@ -7,7 +7,7 @@ use quatfarm_scene::{Fractal, Trap};
 use crate::{
     cpu::{
         lanes::{Float, Lanes, Machine, Mask, Triple},
-        orbit::{Estimate, Field, OrbitEnd, Set},
+        orbit::{Estimate, Field, OrbitEnd, Set, move_end},
     },
     looks::Looks,
 };
@@ -199,14 +199,11 @@ impl<M: Machine> Field<M> for GeneralSet<M> {
             left -= run;
             let level = self.machine.splat(self.levels[LEVELS.min(left as usize)]);
             let mut any = self.machine.first(0);
-            // Held in registers, the ends would push the orbits out.
-            let ends = std::hint::black_box(&mut *ends);
             for k in 0..N {
-                let (z, end) = (orbits[k], &mut ends[k]);
+                let z = orbits[k];
                 let length_squared = z.real.mul_add(z.real, z.along.mul_add(z.along, z.rest));
-                end[0] = (length_squared * 4.0).when(running[k], end[0]);
-                end[1] = z.dz_squared.when(running[k], end[1]);
-                end[2] = level.when(running[k], end[2]);
+                let now = [length_squared * 4.0, z.dz_squared, level];
+                move_end(&mut ends[k], now, running[k]);
                 running[k] &= length_squared.le(ESCAPE);
                 any |= running[k];
             }
