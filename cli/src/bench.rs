@@ -7,20 +7,26 @@ use std::{
 };
 
 use anyhow::ensure;
-use quatfarm_engine::bench::{self, Arithmetic, Plan, TracerReport};
+use quatfarm_engine::{
+    GpuChoice,
+    bench::{self, Arithmetic, Plan, TracerReport},
+};
 
-const TIME_PER_SCENE: Duration = Duration::from_secs(1);
+const TIME_PER_SCENE: Duration = Duration::from_millis(750);
 /// Leaves time to finish within two minutes.
 const TIME_LIMIT: Duration = Duration::from_secs(100);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The pictures' width and height. A fast GPU needs 4096 or more to be kept busy.
+    /// The width and height of the paper's scenes. The gallery's follow it.
     #[arg(long, env = "QUATFARM_SIZE", default_value_t = 1280, value_parser = clap::value_parser!(u32).range(1..=131_072))]
     size: u32,
     /// CPU threads [default: the cores that the process may use]
     #[arg(long, env = "QUATFARM_THREADS")]
     threads: Option<NonZeroUsize>,
+    /// The GPUs to measure: an index from 0, a part of their name, or all [default: the best one]
+    #[arg(long, env = "QUATFARM_GPU", value_name = "INDEX|NAME|all")]
+    gpu: Option<GpuChoice>,
     /// Print JSON in place of the table.
     #[arg(long, env = "QUATFARM_JSON")]
     json: bool,
@@ -30,11 +36,12 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let plan = Plan {
         size: args.size,
         threads: args.threads,
+        gpus: args.gpu.unwrap_or_default(),
         time_per_scene: TIME_PER_SCENE,
         time_limit: TIME_LIMIT,
     };
     let mut out = io::stdout();
-    let report = bench::run(plan, |tracer| match args.json {
+    let report = bench::run(&plan, |tracer| match args.json {
         true => Ok(()),
         false => print_table(&mut out, tracer),
     })?;
@@ -79,14 +86,14 @@ fn print_table(out: &mut impl Write, tracer: &TracerReport) -> io::Result<()> {
     )?;
     writeln!(
         out,
-        "  scene             size    Mrays/s   total ms  tracing ms  read-back ms  encoding ms"
+        "  scene                  size    Mrays/s   total ms  tracing ms  read-back ms  encoding ms"
     )?;
     for row in &tracer.scenes {
         writeln!(
             out,
-            "  {:<15} {:>6} {:>10.2} {:>10.1} {:>11.1} {:>13.1} {:>12.1}",
+            "  {:<15} {:>11} {:>10.2} {:>10.1} {:>11.1} {:>13.1} {:>12.1}",
             row.scene,
-            row.size,
+            format!("{} x {}", row.size, row.height),
             row.rays_per_second / 1e6,
             row.seconds * 1e3,
             row.tracing_seconds * 1e3,
@@ -94,6 +101,7 @@ fn print_table(out: &mut impl Write, tracer: &TracerReport) -> io::Result<()> {
             row.encoding_seconds * 1e3,
         )?;
     }
+    print_gpu_figures(out, tracer)?;
     if let Some(Arithmetic {
         kernel_flops,
         peak_flops,
@@ -107,4 +115,31 @@ fn print_table(out: &mut impl Write, tracer: &TracerReport) -> io::Result<()> {
         )?;
     }
     writeln!(out)
+}
+
+fn print_gpu_figures(out: &mut impl Write, tracer: &TracerReport) -> io::Result<()> {
+    let rows = (tracer.scenes.iter()).filter_map(|row| Some((row.scene, row.gpu.as_ref()?)));
+    for (index, (scene, gpu)) in rows.enumerate() {
+        if index == 0 {
+            writeln!(
+                out,
+                "  scene    kernel Mrays/s  submissions  mean ms  longest ms  most threads  host ns/pixel"
+            )?;
+        }
+        let lanes = gpu
+            .simulated_busy_lanes
+            .map(|share| format!("  {:.0}% of lanes busy (simulated)", 100.0 * share));
+        writeln!(
+            out,
+            "  {scene:<15} {:>7.2} {:>12.0} {:>8.2} {:>11.2} {:>13} {:>14.1}{}",
+            gpu.kernel_rays_per_second / 1e6,
+            gpu.submissions,
+            gpu.mean_submission_seconds * 1e3,
+            gpu.longest_submission_seconds * 1e3,
+            gpu.most_threads,
+            gpu.host_seconds_per_pixel * 1e9,
+            lanes.unwrap_or_default(),
+        )?;
+    }
+    Ok(())
 }

@@ -20,7 +20,7 @@ pub fn is_picture(start: &[u8]) -> bool {
 pub fn manifest(start: &[u8]) -> anyhow::Result<String> {
     if start.starts_with(exr::SIGNATURE) {
         let header = exr::Header::read(start).context("the picture's header is cut short")?;
-        return Ok(header.manifest.context(NO_MANIFEST)?.into());
+        return Ok(header.text(MANIFEST_KEYWORD).context(NO_MANIFEST)?.into());
     }
     let reader = png::Decoder::new(Cursor::new(start)).read_info()?;
     let chunk = reader

@@ -3,14 +3,14 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
 use clap::builder::BoolishValueParser;
-use quatfarm_engine::Options;
+use quatfarm_engine::{GpuChoice, Options};
 use quatfarm_queue::NatsOptions;
 use quatfarm_scene::{Manifest, Override};
 use quatfarm_stitcher::Tickets;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Backend {
-    /// A hardware GPU if there is one, else the CPU.
+    /// The CPU, and beside it a hardware GPU if there is one.
     Auto,
     Gpu,
     Cpu,
@@ -18,7 +18,7 @@ pub enum Backend {
     Reference,
 }
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct EngineFlags {
     /// What traces the rays.
     #[arg(
@@ -28,6 +28,9 @@ pub struct EngineFlags {
         ignore_case = true
     )]
     pub backend: Backend,
+    /// The GPUs to use: an index from 0, a part of their name, or all [default: the best one]
+    #[arg(long, env = "QUATFARM_GPU", value_name = "INDEX|NAME|all")]
+    gpu: Option<GpuChoice>,
     /// CPU threads [default: the cores that this process may use]
     #[arg(long, env = "QUATFARM_THREADS", value_parser = clap::value_parser!(u16).range(1..=4096))]
     threads: Option<u16>,
@@ -37,8 +40,11 @@ pub struct EngineFlags {
 }
 
 impl EngineFlags {
-    pub fn with_backend(self, backend: Backend) -> Self {
-        Self { backend, ..self }
+    pub fn with_backend(&self, backend: Backend) -> Self {
+        Self {
+            backend,
+            ..self.clone()
+        }
     }
 
     pub fn options(self) -> Options {
@@ -52,7 +58,9 @@ impl EngineFlags {
             threads: self
                 .threads
                 .and_then(|threads| NonZeroUsize::new(threads.into())),
+            gpus: self.gpu.unwrap_or_default(),
             allow_software_gpu: self.allow_software_gpu,
+            starts_early: false,
         }
     }
 }

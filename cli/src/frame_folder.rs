@@ -7,17 +7,43 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
+use quatfarm_codec::{HEADER_BYTES, other_revision};
 use quatfarm_scene::{Film, Render};
 use serde_json::Value;
 
 use crate::embedded;
 
-/// Far more than the longest manifest of a frame.
-const START_BYTES: u64 = 64 << 10;
 const END_BYTES: u64 = 16;
 
-/// The frames of the film's range that are still to make. A folder with any other frames is refused.
+/// The frames of the film's range that are not there yet. A folder with any other frames is refused.
 pub fn missing(folder: &Path, film: &Film) -> anyhow::Result<Vec<u32>> {
+    Ok(not_among(&finished(folder, film)?, film))
+}
+
+/// The same, but it is also refused if new frames would join those of another revision of the tracers.
+pub fn missing_to_render(folder: &Path, film: &Film) -> anyhow::Result<Vec<u32>> {
+    let finished = finished(folder, film)?;
+    let missing = not_among(&finished, film);
+    if let Some(&number) = finished.first().filter(|_| !missing.is_empty())
+        && let Some(other) = other_revision(&ends_of(&frame_path(folder, film, number))?.0)
+    {
+        bail!(
+            "the frames in {} are by {other}, so the film would flicker where they meet; use an empty folder, or remove them",
+            folder.display()
+        );
+    }
+    Ok(missing)
+}
+
+fn not_among(finished: &[u32], film: &Film) -> Vec<u32> {
+    (film
+        .numbers()
+        .filter(|number| finished.binary_search(number).is_err()))
+    .collect()
+}
+
+/// In order.
+fn finished(folder: &Path, film: &Film) -> anyhow::Result<Vec<u32>> {
     let entries = fs::create_dir_all(folder).and_then(|()| fs::read_dir(folder));
     let mut finished = Vec::new();
     for entry in
@@ -41,10 +67,7 @@ pub fn missing(folder: &Path, film: &Film) -> anyhow::Result<Vec<u32>> {
         }
     }
     finished.sort_unstable();
-    Ok(film
-        .numbers()
-        .filter(|number| finished.binary_search(number).is_err())
-        .collect())
+    Ok(finished)
 }
 
 pub fn frame_path(folder: &Path, film: &Film, number: u32) -> PathBuf {
@@ -74,7 +97,7 @@ fn is_finished(path: &Path, film: &Film, number: u32) -> anyhow::Result<bool> {
 
 fn ends_of(path: &Path) -> io::Result<(Vec<u8>, Vec<u8>)> {
     let (mut file, mut start, mut end) = (File::open(path)?, Vec::new(), Vec::new());
-    (&file).take(START_BYTES).read_to_end(&mut start)?;
+    (&file).take(HEADER_BYTES).read_to_end(&mut start)?;
     file.seek(SeekFrom::Start(
         file.metadata()?.len().saturating_sub(END_BYTES),
     ))?;

@@ -8,7 +8,7 @@ use prometheus::Registry;
 use quatfarm_dispatch::{Job, JobId, Outcome, Policy, Standing, Stored, Submission};
 use quatfarm_dispatcher::{Dispatcher, Snapshot, Wanted};
 use quatfarm_queue::{NatsOptions, Queue, Role, process_id};
-use quatfarm_scene::{Film, Scheduling};
+use quatfarm_scene::{Film, Revision, Scheduling};
 use quatfarm_stitcher::{Stitcher, Store};
 use tempfile::TempDir;
 use tokio::{sync::watch, task::JoinSet, time::Instant};
@@ -93,6 +93,7 @@ impl Lan {
             namespace: NAMESPACE.into(),
             name: name.into(),
             film: film.clone(),
+            revision: Revision,
             trial: false,
         };
         let policy = Policy {

@@ -1,6 +1,6 @@
 //! Whole rows of an image, compressed on their own.
 
-use quatfarm_scene::{Format, Frame, Rows};
+use quatfarm_scene::{Format, Frame, Image, Rows};
 
 use crate::chunk::{self, IDAT};
 use crate::{EMPTY_ADLER, deflate::deflate, exr, filter::filter, join_adler};
@@ -16,30 +16,29 @@ pub struct Band {
 }
 
 impl Band {
-    /// Compresses `rows` of 8-bit RGB pixels.
-    pub fn encode(rows: Rows, rgb: &[u8]) -> Band {
-        Band::of_png_pixels(rows, rgb, 3)
+    /// Encodes `rows` of pixels, each of which holds its channels as the file has them.
+    pub fn of_pixels(image: &Image, rows: Rows, pixels: &[u8]) -> Band {
+        let (row_bytes, pixel_bytes) = (image.row_bytes() as usize, image.pixel_bytes() as usize);
+        let lines = match image.format {
+            Format::Png => filter(pixels, row_bytes, pixel_bytes),
+            Format::Exr => exr::scan_lines(image, rows, pixels),
+        };
+        Band::of_lines(image, rows, lines)
     }
 
-    /// Compresses `rows` of pixels that are laid out as the PNG has them.
-    pub fn of_png_pixels(rows: Rows, pixels: &[u8], pixel_bytes: u32) -> Band {
-        let row_bytes = pixels.len() / rows.len() as usize;
-        Band::of_filtered(rows, &filter(pixels, row_bytes, pixel_bytes as usize))
-    }
-
-    pub fn of_exr_pixels(frame: &Frame, rows: Rows, pixels: &[exr::Pixel]) -> Band {
-        let data = exr::scan_lines(&frame.image, rows, pixels);
-        let adler = zlib_rs::adler32::adler32(EMPTY_ADLER, &data);
-        Band { rows, adler, data }
-    }
-
-    /// Compresses `rows` that each have their filter's number in front. The first row's filter
-    /// must not look at the row above.
-    pub fn of_filtered(rows: Rows, filtered: &[u8]) -> Band {
-        let mut data = Vec::new();
-        chunk::append(&mut data, IDAT, |out| deflate(filtered, out));
-        data.shrink_to_fit();
-        let adler = zlib_rs::adler32::adler32(EMPTY_ADLER, filtered);
+    /// `lines` are an EXR's scan lines, or a PNG's rows that each have their filter's number in
+    /// front. The first row's filter must not look at the row above.
+    pub fn of_lines(image: &Image, rows: Rows, lines: Vec<u8>) -> Band {
+        let adler = zlib_rs::adler32::adler32(EMPTY_ADLER, &lines);
+        let data = match image.format {
+            Format::Png => {
+                let mut data = Vec::new();
+                chunk::append(&mut data, IDAT, |out| deflate(&lines, out));
+                data.shrink_to_fit();
+                data
+            }
+            Format::Exr => lines,
+        };
         Band { rows, adler, data }
     }
 
@@ -54,7 +53,7 @@ impl Band {
     /// Whether `data` is whole, by its checksums.
     pub fn is_intact(&self, frame: &Frame) -> bool {
         if frame.image.format == Format::Exr {
-            let length = exr::line_bytes(&frame.image) * u64::from(self.rows.len());
+            let length = frame.image.line_bytes() * u64::from(self.rows.len());
             return self.data.len() as u64 == length
                 && zlib_rs::adler32::adler32(EMPTY_ADLER, &self.data) == self.adler;
         }

@@ -1,58 +1,40 @@
 //! OpenEXR in uncompressed scan lines. The table of their offsets comes before them, and only so
 //! does it follow from the scene alone, which lets a file be written without seeking.
 
-use half::f16;
-use quatfarm_scene::{Image, Layer, Rows};
-
-use crate::MANIFEST_KEYWORD;
+use quatfarm_scene::{Channel, Image, Rows};
 
 /// The magic number, and version 2 with no flags: one part, in scan lines.
 pub const SIGNATURE: &[u8] = b"\x76\x2f\x31\x01\x02\0\0\0";
 const OFFSET_BYTES: u64 = 8;
-/// A line starts with its row's number and its pixels' size.
-const LINE_HEAD_BYTES: u64 = 8;
 
-/// Red, green, blue, alpha, depth, and the normal's x, y and z.
-pub type Pixel = [f32; 8];
-
-#[derive(Clone, Copy)]
-enum Kind {
-    Half = 1,
-    Float = 2,
-}
-
-/// Each channel's name, place in a [`Pixel`] and kind, in the order of names that the format demands.
-fn channels(image: &Image) -> impl Iterator<Item = (&'static str, usize, Kind)> + Clone {
-    let [depth, normal] = [Layer::Depth, Layer::Normal].map(|layer| image.layers.contains(&layer));
-    [
-        (image.alpha, ("A", 3, Kind::Half)),
-        (true, ("B", 2, Kind::Half)),
-        (true, ("G", 1, Kind::Half)),
-        (normal, ("N.X", 5, Kind::Half)),
-        (normal, ("N.Y", 6, Kind::Half)),
-        (normal, ("N.Z", 7, Kind::Half)),
-        (true, ("R", 0, Kind::Half)),
-        (depth, ("Z", 4, Kind::Float)),
-    ]
-    .into_iter()
-    .filter_map(|(present, channel)| present.then_some(channel))
-}
-
-pub(crate) fn line_bytes(image: &Image) -> u64 {
-    LINE_HEAD_BYTES + image.row_bytes()
+/// A channel's name, and the format's number for halves or for floats.
+fn name_and_kind(channel: Channel) -> (&'static str, u32) {
+    match channel {
+        Channel::Red => ("R", 1),
+        Channel::Green => ("G", 1),
+        Channel::Blue => ("B", 1),
+        Channel::Alpha => ("A", 1),
+        Channel::Depth => ("Z", 2),
+        Channel::NormalX => ("N.X", 1),
+        Channel::NormalY => ("N.Y", 1),
+        Channel::NormalZ => ("N.Z", 1),
+    }
 }
 
 /// The header and the table of offsets.
-pub(crate) fn start(image: &Image, manifest: &str) -> Vec<u8> {
+pub(crate) fn start(image: &Image, texts: &[(&str, String)]) -> Vec<u8> {
     let output = image.output();
     let mut channel_list = Vec::new();
-    for (name, _, kind) in channels(image) {
+    for (name, kind) in image.channels().map(name_and_kind) {
         channel_list.extend(name.bytes().chain([0]));
         // No hint on perception, and one sample in every column and row.
-        channel_list.extend([kind as u32, 0, 1, 1].map(u32::to_le_bytes).as_flattened());
+        channel_list.extend([kind, 0, 1, 1].map(u32::to_le_bytes).as_flattened());
     }
     channel_list.push(0);
-    let window = [0, 0, output.width - 1, output.height - 1].map(u32::to_le_bytes);
+    let window = |left: u32, top: u32, [width, height]: [u32; 2]| {
+        [left, top, left + width - 1, top + height - 1].map(u32::to_le_bytes)
+    };
+    let data = window(output.left, output.top, [output.width, output.height]);
 
     let mut out = SIGNATURE.to_vec();
     let mut attribute = |name: &str, kind: &str, value: &[u8]| {
@@ -62,8 +44,12 @@ pub(crate) fn start(image: &Image, manifest: &str) -> Vec<u8> {
     };
     attribute("channels", "chlist", &channel_list);
     attribute("compression", "compression", &[0]);
-    attribute("dataWindow", "box2i", window.as_flattened());
-    attribute("displayWindow", "box2i", window.as_flattened());
+    attribute("dataWindow", "box2i", data.as_flattened());
+    attribute(
+        "displayWindow",
+        "box2i",
+        window(0, 0, image.size()).as_flattened(),
+    );
     attribute("lineOrder", "lineOrder", &[0]);
     attribute("pixelAspectRatio", "float", &1f32.to_le_bytes());
     attribute("screenWindowCenter", "v2f", &[0; 8]);
@@ -71,28 +57,31 @@ pub(crate) fn start(image: &Image, manifest: &str) -> Vec<u8> {
     if let Some(dpi) = image.dpi {
         attribute("xDensity", "float", &(dpi as f32).to_le_bytes());
     }
-    attribute(MANIFEST_KEYWORD, "string", manifest.as_bytes());
+    for (keyword, text) in texts {
+        attribute(keyword, "string", text.as_bytes());
+    }
     out.push(0);
 
     let rows = u64::from(output.height);
     let first_line = out.len() as u64 + rows * OFFSET_BYTES;
-    out.extend((0..rows).flat_map(|row| (first_line + row * line_bytes(image)).to_le_bytes()));
+    out.extend((0..rows).flat_map(|row| (first_line + row * image.line_bytes()).to_le_bytes()));
     out
 }
 
-pub(crate) fn scan_lines(image: &Image, rows: Rows, pixels: &[Pixel]) -> Vec<u8> {
-    let mut out = Vec::with_capacity(line_bytes(image) as usize * rows.len() as usize);
-    for (row, line) in (rows.start..).zip(pixels.chunks(image.output().width as usize)) {
+/// A line holds one channel after another, where `pixels` holds one pixel after another.
+pub(crate) fn scan_lines(image: &Image, rows: Rows, pixels: &[u8]) -> Vec<u8> {
+    let mut out = Vec::with_capacity(image.line_bytes() as usize * rows.len() as usize);
+    let lines = pixels.chunks(image.row_bytes() as usize);
+    for (row, line) in (image.output().top + rows.start..).zip(lines) {
         out.extend(row.to_le_bytes());
         out.extend((image.row_bytes() as u32).to_le_bytes());
-        for (_, place, kind) in channels(image) {
-            let values = line.iter().map(|pixel| pixel[place]);
-            // An infinite colour would spread through every filter that touches it.
-            let half = |value: f32| f16::from_f32(value.min(f16::MAX.to_f32())).to_le_bytes();
-            match kind {
-                Kind::Half => out.extend(values.flat_map(half)),
-                Kind::Float => out.extend(values.flat_map(f32::to_le_bytes)),
+        let mut start = 0;
+        for channel in image.channels() {
+            let end = start + image.channel_bytes(channel) as usize;
+            for pixel in line.chunks(image.pixel_bytes() as usize) {
+                out.extend(&pixel[start..end]);
             }
+            start = end;
         }
     }
     out
@@ -100,30 +89,36 @@ pub(crate) fn scan_lines(image: &Image, rows: Rows, pixels: &[Pixel]) -> Vec<u8>
 
 /// What the start of a file says.
 pub struct Header<'a> {
-    pub manifest: Option<&'a str>,
+    attributes: Vec<(&'a [u8], &'a [u8])>,
     length: u64,
 }
 
 impl<'a> Header<'a> {
     /// None unless `start` holds a whole header.
     pub fn read(start: &'a [u8]) -> Option<Self> {
-        let (mut rest, mut manifest) = (start.strip_prefix(SIGNATURE)?, None);
+        let (mut rest, mut attributes) = (start.strip_prefix(SIGNATURE)?, Vec::new());
         while *rest.first()? != 0 {
             let mut parts = rest.splitn(3, |&byte| byte == 0);
             let name = parts.next()?;
             let (size, after) = parts.nth(1)?.split_first_chunk()?;
             let (value, after) = after.split_at_checked(u32::from_le_bytes(*size) as usize)?;
-            if name == MANIFEST_KEYWORD.as_bytes() {
-                manifest = str::from_utf8(value).ok();
-            }
+            attributes.push((name, value));
             rest = after;
         }
         let length = (start.len() - rest.len() + 1) as u64;
-        Some(Self { manifest, length })
+        Some(Self { attributes, length })
+    }
+
+    pub fn text(&self, keyword: &str) -> Option<&'a str> {
+        let found = self
+            .attributes
+            .iter()
+            .find(|(name, _)| *name == keyword.as_bytes());
+        str::from_utf8(found?.1).ok()
     }
 
     /// The size of the whole file, if this crate wrote it for `image`.
     pub fn file_bytes(&self, image: &Image) -> u64 {
-        self.length + u64::from(image.output().height) * (OFFSET_BYTES + line_bytes(image))
+        self.length + u64::from(image.output().height) * (OFFSET_BYTES + image.line_bytes())
     }
 }

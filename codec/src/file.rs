@@ -1,6 +1,6 @@
 //! The bytes of a file before and after its bands.
 
-use quatfarm_scene::{Format, Frame, Rows};
+use quatfarm_scene::{Format, Frame, OtherRevision, Revision, Rows};
 
 use crate::{exr, png_file};
 
@@ -10,22 +10,38 @@ pub const EMPTY_ADLER: u32 = 1;
 /// The name of the text chunk, or the attribute, that holds the manifest.
 pub const MANIFEST_KEYWORD: &str = "quatfarm";
 
+/// The same for the tracers' revision, in decimal.
+pub(crate) const REVISION_KEYWORD: &str = "quatfarmRevision";
+/// So much of a file's start is far more than its longest manifest.
+pub const HEADER_BYTES: u64 = 64 << 10;
+
+/// Set if `start` is that of a picture by another revision of the tracers.
+pub fn other_revision(start: &[u8]) -> Option<OtherRevision> {
+    let text = |keyword| match exr::Header::read(start) {
+        Some(header) => header.text(keyword),
+        None => png_file::text(start, keyword),
+    };
+    text(MANIFEST_KEYWORD)?;
+    let number = text(REVISION_KEYWORD).map_or(Some(Revision::FIRST), |text| text.parse().ok())?;
+    Revision::try_from(number).err()
+}
+
 /// Everything before the first band.
 pub fn file_start(name: &str, frame: &Frame) -> Vec<u8> {
-    let manifest = frame.manifest(name);
+    let texts = [
+        (MANIFEST_KEYWORD, frame.manifest(name)),
+        (REVISION_KEYWORD, Revision::NUMBER.to_string()),
+    ];
     match frame.image.format {
-        Format::Png => png_file::start(&frame.image, &manifest),
-        Format::Exr => exr::start(&frame.image, &manifest),
+        Format::Png => png_file::start(&frame.image, &texts),
+        Format::Exr => exr::start(&frame.image, &texts),
     }
 }
 
 /// The checksum of two runs of rows, the second right below the first.
 pub fn join_adler(frame: &Frame, first: u32, second: u32, second_rows: Rows) -> u32 {
-    let checked_row = match frame.image.format {
-        Format::Png => 1 + frame.image.row_bytes(),
-        Format::Exr => exr::line_bytes(&frame.image),
-    };
-    zlib_rs::adler32::adler32_combine(first, second, checked_row * u64::from(second_rows.len()))
+    let length = frame.image.line_bytes() * u64::from(second_rows.len());
+    zlib_rs::adler32::adler32_combine(first, second, length)
 }
 
 /// Everything after the last band. `adler` is the checksum of all rows.

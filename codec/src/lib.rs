@@ -15,4 +15,6 @@ mod png_file;
 
 pub use band::Band;
 pub use decode::decode;
-pub use file::{EMPTY_ADLER, MANIFEST_KEYWORD, file_end, file_start, join_adler};
+pub use file::{
+    EMPTY_ADLER, HEADER_BYTES, MANIFEST_KEYWORD, file_end, file_start, join_adler, other_revision,
+};

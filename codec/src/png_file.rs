@@ -2,20 +2,19 @@
 
 use quatfarm_scene::Image;
 
-use crate::{
-    MANIFEST_KEYWORD,
-    chunk::{self, IDAT},
-};
+use crate::chunk::{self, IDAT};
 
 pub const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 const RGB: u8 = 2;
 const RGBA: u8 = 6;
 const PER_METRE: u8 = 1;
 const METRES_PER_INCH: f64 = 0.0254;
+/// The end of a keyword, uncompressed (two bytes), no language, no translated keyword.
+const PLAIN_TEXT: &[u8] = &[0; 5];
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 const EMPTY_FINAL_BLOCK: [u8; 2] = [0x03, 0x00];
 
-pub fn start(image: &Image, manifest: &str) -> Vec<u8> {
+pub fn start(image: &Image, texts: &[(&str, String)]) -> Vec<u8> {
     let mut out = SIGNATURE.to_vec();
     chunk::append(&mut out, b"IHDR", |out| {
         out.extend(image.output().width.to_be_bytes());
@@ -32,14 +31,29 @@ pub fn start(image: &Image, manifest: &str) -> Vec<u8> {
             out.push(PER_METRE);
         });
     }
-    chunk::append(&mut out, b"iTXt", |out| {
-        out.extend(MANIFEST_KEYWORD.as_bytes());
-        // End of keyword, uncompressed (two bytes), no language, no translated keyword.
-        out.extend([0; 5]);
-        out.extend(manifest.as_bytes());
-    });
+    for (keyword, text) in texts {
+        chunk::append(&mut out, b"iTXt", |out| {
+            out.extend([keyword.as_bytes(), PLAIN_TEXT, text.as_bytes()].concat());
+        });
+    }
     chunk::append(&mut out, IDAT, |out| out.extend(ZLIB_HEADER));
     out
+}
+
+/// As [`start`] wrote it.
+pub fn text<'a>(start: &'a [u8], keyword: &str) -> Option<&'a str> {
+    let first = chunk::split_first(start.strip_prefix(SIGNATURE)?);
+    let chunks = std::iter::successors(first, |(.., rest)| chunk::split_first(rest));
+    chunks
+        .filter(|(kind, ..)| *kind == b"iTXt")
+        .find_map(|(_, payload, _)| {
+            str::from_utf8(
+                payload
+                    .strip_prefix(keyword.as_bytes())?
+                    .strip_prefix(PLAIN_TEXT)?,
+            )
+            .ok()
+        })
 }
 
 pub fn end(adler: u32) -> Vec<u8> {

@@ -19,7 +19,7 @@ fn bands(frame: &Frame, rgb: &[u8], band_rows: u32) -> Vec<Band> {
     let tiles = frame.rows().tiles(band_rows);
     tiles
         .zip(pixels)
-        .map(|(rows, rgb)| Band::encode(rows, rgb))
+        .map(|(rows, rgb)| Band::of_pixels(&frame.image, rows, rgb))
         .collect()
 }
 
@@ -87,7 +87,7 @@ fn bytes_that_the_sample_missed_come_back() {
     };
     let mut filtered: Vec<u8> = (0..300_001).map(byte).collect();
     filtered[0] = 0;
-    let band = Band::of_filtered(frame.rows(), &filtered);
+    let band = Band::of_lines(&frame.image, frame.rows(), filtered.clone());
     assert!(band.data.len() > filtered.len());
     assert!(decode(&stitch(&frame, &[band])).unwrap() == filtered[1..]);
 }
@@ -95,7 +95,12 @@ fn bytes_that_the_sample_missed_come_back() {
 #[test]
 fn a_flat_band_is_tiny() {
     let rgb = [10, 20, 30].repeat(4000 * 64);
-    assert!(Band::encode(Rows::new(0, 64), &rgb).data.len() < rgb.len() / 300);
+    assert!(
+        Band::of_pixels(&frame(4000, 64).image, Rows::new(0, 64), &rgb)
+            .data
+            .len()
+            < rgb.len() / 300
+    );
 }
 
 #[test]
@@ -109,7 +114,7 @@ fn a_wrong_checksum_is_noticed() {
 #[test]
 fn a_damaged_band_is_not_intact() {
     let frame = frame(10, 2);
-    let band = Band::encode(frame.rows(), &[9; 60]);
+    let band = Band::of_pixels(&frame.image, frame.rows(), &[9; 60]);
     let with = |data: Vec<u8>| Band {
         data,
         ..band.clone()
@@ -131,7 +136,7 @@ fn a_damaged_band_of_an_exr_is_not_intact() {
     let mut scene = Scene::clone(&frame(3, 2));
     (scene.image.format, scene.image.layers) = (Format::Exr, vec![Layer::Depth]);
     let frame = Frame::new(scene).unwrap();
-    let row = |top| Band::of_exr_pixels(&frame, Rows::new(top, top + 1), &[[0.5; 8]; 3]);
+    let row = |top| Band::of_pixels(&frame.image, Rows::new(top, top + 1), &[5; 30]);
     let mut band = row(0);
     band.append(&frame, &row(1));
     assert!(band.is_intact(&frame));

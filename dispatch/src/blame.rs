@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use quatfarm_scene::Rows;
 
-use crate::WorkerProfile;
+use crate::{TileFailure, WorkerProfile};
 
 const MACHINES_TO_CONVICT: usize = 3;
 /// On a farm too small for that, every worker must have failed, and this many times in all.
@@ -26,12 +26,15 @@ impl Blame {
     /// Notes a failure, and says how it failed if the tile is now held to be bad.
     pub fn note<'a>(
         &mut self,
-        rows: Rows,
-        cause: &str,
+        failure: &TileFailure,
         worker: &WorkerProfile,
         mut able_workers: impl Iterator<Item = &'a str>,
     ) -> Option<String> {
-        let record = self.0.entry(rows).or_default();
+        let cause: String = failure.cause.chars().take(CAUSE_CHARS).collect();
+        if failure.is_of_the_scene {
+            return Some(format!("cannot be traced: {cause}"));
+        }
+        let record = self.0.entry(failure.tile.rows).or_default();
         record.attempts += 1;
         record.machines.insert(worker.name.clone());
         record.processes.insert(worker.id.clone());
@@ -39,7 +42,6 @@ impl Blame {
             || record.attempts >= ATTEMPTS_TO_CONVICT
                 && able_workers.all(|id| record.processes.contains(id));
         bad.then(|| {
-            let cause: String = cause.chars().take(CAUSE_CHARS).collect();
             format!(
                 "failed {} times on {} worker(s), last on {}: {cause}",
                 record.attempts,

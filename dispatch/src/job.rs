@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use quatfarm_scene::{Backend, Film, Scheduling, short_digest};
+use quatfarm_scene::{Backend, Film, Revision, Scheduling, short_digest};
 use serde::{Deserialize, Serialize};
 
 /// Sixteen hex digits, so it is safe in any subject, consumer name or key.
@@ -12,11 +12,13 @@ pub struct JobId(u64);
 
 impl JobId {
     /// `owner` is the resource's uid, so a new resource of an old name never gets the old one's tiles.
+    /// Nor does a picture get the bands of another revision of the tracers.
     pub fn new(owner: &str, film: &Film) -> Self {
         Self::parse(&short_digest(&format!(
-            "{owner} {} {:?}",
+            "{owner} {} {:?} {}",
             film.hash(),
-            film.numbers()
+            film.numbers(),
+            Revision::NUMBER
         )))
         .expect("a short digest is sixteen hex digits")
     }
@@ -60,6 +62,7 @@ pub struct Job {
     pub namespace: String,
     pub name: String,
     pub film: Film,
+    pub revision: Revision,
     /// It is only being timed: its image is stored among its segments, and goes with them.
     pub trial: bool,
 }

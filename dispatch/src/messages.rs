@@ -54,6 +54,8 @@ pub struct WorkerReport {
 pub struct TileFailure {
     pub tile: TileRef,
     pub cause: String,
+    /// It would fail on any worker, so no other need try.
+    pub is_of_the_scene: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

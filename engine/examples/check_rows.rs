@@ -29,13 +29,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     while let Some(row) = reader.next_row()? {
         // Counted from the end, where an overflow would show.
         if (frame.image.height - 1 - y).is_multiple_of(every) {
-            let mut rgb = vec![0; row.data().len()];
-            reference::trace(
-                &frame,
-                Rows::new(y, y + 1),
-                &AtomicBool::new(false),
-                &mut rgb,
-            )?;
+            let rgb = reference::trace(&frame, Rows::new(y, y + 1), &AtomicBool::new(false))?.bytes;
             found.extend(row.data());
             expected.extend(rgb);
         }

@@ -104,7 +104,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let engine = Engine::new(Options {
         backend: Backend::Cpu,
         threads: Some(NonZeroUsize::MIN),
-        allow_software_gpu: false,
+        ..Options::default()
     })?;
     println!("{}, {SIZE} x {SIZE}, 16 samples", engine.name());
     println!("{:34}{:>7}{:>9}{:>7}", "", "time", "planned", "noise");

@@ -5,21 +5,25 @@ use std::{
     fs::File,
     io::{BufRead, BufReader},
     num::NonZeroUsize,
+    sync::Arc,
+    time::Duration,
 };
 
 use quatfarm_tracer::{
     cpu::SimdLevel,
-    gpu::{Gpu, NoGpu, Shader},
+    gpu::{self, Gpu, GpuChoice, NoGpu},
 };
 
-use crate::EngineError;
+use crate::{Crew, EngineError, gpu_check::open_checked};
 
 /// Names a narrower instruction set than the processor's widest, for benchmarks.
 const SIMD_VARIABLE: &str = "QUATFARM_SIMD";
+/// A render that the CPU finishes in this time never waits for a GPU's shader compiler.
+const HEAD_START: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Backend {
-    /// A hardware GPU if there is one, else the CPU.
+    /// The CPU, and beside it a hardware GPU if there is one.
     #[default]
     Auto,
     Gpu,
@@ -28,20 +32,29 @@ pub enum Backend {
     Reference,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     pub backend: Backend,
+    pub gpus: GpuChoice,
     /// Unset means the cores that the process may use.
     pub threads: Option<NonZeroUsize>,
-    /// Lets [`Backend::Gpu`] take an adapter that runs on the CPU.
+    /// Lets [`Backend::Gpu`], or a choice of `gpus`, take an adapter that runs on the CPU.
     pub allow_software_gpu: bool,
+    /// Under [`Backend::Auto`] the CPU starts at once, and each GPU joins when it has passed its check.
+    pub starts_early: bool,
 }
 
 pub enum Tracer {
     Reference,
     Cpu(SimdLevel),
-    /// The CPU takes the frames that need 64-bit floats.
-    Gpu(Gpu, SimdLevel),
+    /// The CPU always takes the frames that need 64-bit floats.
+    Gpus {
+        crew: Crew,
+        /// With those that are still starting.
+        count: usize,
+        level: SimdLevel,
+        cpu_helps: bool,
+    },
 }
 
 impl Tracer {
@@ -50,30 +63,87 @@ impl Tracer {
         match options.backend {
             Backend::Reference => Ok(Tracer::Reference),
             Backend::Cpu => Ok(Tracer::Cpu(level)),
-            Backend::Gpu => match Gpu::open(options.allow_software_gpu, Shader::Tuned) {
-                Ok(gpu) => Ok(Tracer::Gpu(gpu, level)),
-                Err(reason) => Err(EngineError::Unavailable(reason.to_string())),
-            },
-            Backend::Auto => match Gpu::open(false, Shader::Tuned) {
-                Ok(gpu) => Ok(Tracer::Gpu(gpu, level)),
-                Err(reason @ NoGpu::Unusable { .. }) => {
-                    tracing::warn!("tracing on the CPU: {reason}");
-                    Ok(Tracer::Cpu(level))
-                }
-                Err(reason) => {
+            Backend::Gpu => Ok(Self::on_gpus(options, level)?),
+            Backend::Auto => match Self::on_gpus(options, level) {
+                Err(reason @ (NoGpu::NoAdapter | NoGpu::OnlySoftware(_))) => {
                     tracing::debug!("tracing on the CPU: {reason}");
                     Ok(Tracer::Cpu(level))
                 }
+                outcome => Ok(outcome?),
             },
         }
     }
 
-    pub(crate) fn name(&self) -> String {
-        match self {
-            Tracer::Reference => format!("{} (reference)", processor()),
-            Tracer::Cpu(level) => format!("{} ({level})", processor()),
-            Tracer::Gpu(gpu, _) => gpu.name().into(),
+    fn on_gpus(options: &Options, level: SimdLevel) -> Result<Tracer, NoGpu> {
+        let cpu_helps = options.backend == Backend::Auto;
+        let is_asked_for = !cpu_helps || options.gpus != GpuChoice::Best;
+        let adapters = gpu::find(&options.gpus, options.allow_software_gpu && is_asked_for)?;
+        let (mut crew, mut count) = (Crew::default(), adapters.len());
+        let waits = !(cpu_helps && options.starts_early);
+        let delay = if waits { Duration::ZERO } else { HEAD_START };
+        let start =
+            |adapter| crew.add_gpu(delay, move |goes_on| open_checked(&adapter, level, goes_on));
+        let outcomes: Vec<_> = adapters.into_iter().map(start).collect();
+        for outcome in outcomes.into_iter().filter(|_| waits) {
+            match outcome.recv().expect("the check does not panic") {
+                Err(reason) if cpu_helps => {
+                    tracing::warn!("{reason}");
+                    count -= 1;
+                }
+                outcome => outcome?,
+            }
         }
+        Ok(match count {
+            0 => Tracer::Cpu(level),
+            _ => Tracer::Gpus {
+                crew,
+                count,
+                level,
+                cpu_helps,
+            },
+        })
+    }
+
+    /// This GPU alone, with no check, for benchmarks.
+    pub fn on_gpu(gpu: Gpu) -> Tracer {
+        let mut crew = Crew::default();
+        let _ = crew.add_gpu(Duration::ZERO, |_| Ok(gpu)).recv();
+        Tracer::Gpus {
+            crew,
+            count: 1,
+            level: SimdLevel::best(),
+            cpu_helps: false,
+        }
+    }
+
+    pub fn gpus(&self) -> Vec<Arc<Gpu>> {
+        match self {
+            Tracer::Gpus { crew, .. } => crew.gpus(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub(crate) fn name(&self) -> String {
+        let cpu = match self {
+            Tracer::Reference => Some(format!("{} (reference)", processor())),
+            Tracer::Gpus {
+                cpu_helps: false, ..
+            } => None,
+            Tracer::Cpu(level) | Tracer::Gpus { level, .. } => {
+                Some(format!("{} ({level})", processor()))
+            }
+        };
+        let mut names: Vec<_> = self
+            .gpus()
+            .iter()
+            .map(|gpu| gpu.name().to_owned())
+            .collect();
+        names.sort();
+        let counted = names.chunk_by(PartialEq::eq).map(|same| match same {
+            [one] => one.clone(),
+            _ => format!("{} x {}", same.len(), same[0]),
+        });
+        counted.chain(cpu).collect::<Vec<_>>().join(" and ")
     }
 }
 

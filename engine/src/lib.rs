@@ -1,15 +1,22 @@
-//! Turns tiles into compressed bands on one machine, with whichever tracer it has.
+//! Turns tiles into compressed bands on one machine, with whichever tracers it has.
 
 mod backend;
 pub mod bench;
+mod board;
+mod crew;
 mod engine;
 mod error;
+mod gpu_check;
 mod in_order;
 mod pipeline;
+mod strip;
 mod timings;
 
 pub use backend::{Backend, Options, Tracer};
-pub use engine::{Engine, Rendered};
+pub use crew::Crew;
+pub use engine::Engine;
 pub use error::EngineError;
 pub use pipeline::{FilePart, Summary};
+pub use quatfarm_tracer::{TraceError, gpu::GpuChoice};
+pub use strip::Rendered;
 pub use timings::Timings;

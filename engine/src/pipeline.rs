@@ -40,7 +40,11 @@ impl Engine {
         mut write: impl FnMut(FilePart) -> io::Result<()> + Send,
     ) -> Result<Summary, EngineError> {
         let tile_rows = tile_rows.max(1);
-        let tiles = frames.flat_map(|frame| frame.rows().tiles(tile_rows).zip(iter::repeat(frame)));
+        let tiles = frames.flat_map(|frame| {
+            frame
+                .tiles(frame.rows(), tile_rows)
+                .zip(iter::repeat(frame))
+        });
         let (mut summary, mut adler) = (Summary::default(), EMPTY_ADLER);
         self.render_tiles(tiles, cancel, |frame, tile| {
             summary.hit |= tile.hit;

@@ -57,16 +57,15 @@ impl Limits {
             namespace_workers: self.max_workers.get(namespace),
         }
     }
+}
 
-    /// Why the film is too much work, if it is.
-    pub(crate) fn excess(&self, film: &Film) -> Option<String> {
-        let seconds = film.cost() / GPU_COST_PER_SECOND;
-        (seconds > self.max_gpu_seconds).then(|| {
-            format!(
-                "the render is estimated at {} GPU-seconds, and this farm's limit for one render is {}; lower image.width, image.height, image.samples, fractal.iterations or a film's frames, or ask the installer to raise the limit",
-                seconds.ceil(),
-                self.max_gpu_seconds,
-            )
-        })
-    }
+/// Why the film is too much work, if it is.
+pub(crate) fn excess(film: &Film, max_gpu_seconds: f64) -> Option<String> {
+    let seconds = film.cost() / GPU_COST_PER_SECOND;
+    (seconds > max_gpu_seconds).then(|| {
+        format!(
+            "the render is estimated at {} GPU-seconds, and this farm's limit for one render is {max_gpu_seconds}; lower image.width, image.height, image.samples, fractal.iterations or a film's frames, or ask the installer to raise the limit",
+            seconds.ceil(),
+        )
+    })
 }

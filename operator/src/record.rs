@@ -8,9 +8,9 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::{ResourceExt, api::DynamicObject};
 use quatfarm_crd::JuliaRenderStatus;
 use quatfarm_dispatch::{Job, JobId, Submission};
-use quatfarm_scene::{Refusal, Render, Survey};
+use quatfarm_scene::{Refusal, Render, Revision, Survey};
 
-use crate::Limits;
+use crate::{Limits, limits};
 
 /// Names one resource. A new resource of an old name is another one.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,8 +39,7 @@ pub struct Valid {
     /// The title of a render that is only being timed.
     pub trial: Option<String>,
     pub deadline_seconds: Option<u32>,
-    /// Why it is past the installer's limit, if it is.
-    pub excess: Option<String>,
+    max_gpu_seconds: f64,
     /// The priority that it asked for, if the namespace may not have it.
     pub lowered_from: Option<i32>,
 }
@@ -83,6 +82,14 @@ impl Identity {
     }
 }
 
+impl Valid {
+    /// Why it is past the installer's limit, if it is. That is known once all frames are checked.
+    pub fn excess(&self) -> Option<String> {
+        self.survey?;
+        limits::excess(&self.submission.job.film, self.max_gpu_seconds)
+    }
+}
+
 impl Spec {
     pub fn read(identity: &Identity, object: &DynamicObject, limits: &Limits) -> Self {
         let spec = &object.data["spec"];
@@ -95,6 +102,7 @@ impl Spec {
                 namespace: identity.namespace.clone(),
                 name: identity.name.clone(),
                 film: render.film,
+                revision: Revision,
                 trial: trial.is_some(),
             };
             Valid {
@@ -102,7 +110,7 @@ impl Spec {
                 survey: None,
                 trial,
                 deadline_seconds: render.active_deadline_seconds,
-                excess: limits.excess(&job.film),
+                max_gpu_seconds: limits.max_gpu_seconds,
                 lowered_from: (asked != policy.scheduling.priority).then_some(asked),
                 submission: Submission { job, policy },
             }
@@ -141,7 +149,10 @@ impl Spec {
             match survey
                 .and_then(|survey| survey.check_backend(valid.submission.policy.scheduling.backend))
             {
-                Ok(survey) => valid.survey = Some(survey),
+                Ok(survey) => {
+                    valid.submission.job.film.adopt(survey);
+                    valid.survey = Some(survey);
+                }
                 Err(refusal) => self.render = Err(refusal.to_string()),
             }
         }

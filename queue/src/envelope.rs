@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::error::{Doing, QueueError};
 
-/// Raise it when a message changes its meaning, or a tracer changes its pixels.
+/// Raise it when a message changes its meaning. Pixels have their own `Revision`.
 /// A new scene field needs no raise: a worker that does not know the field refuses the tile.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Envelope<Body> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_nats::jetstream::{self, AckKind};
 use futures::StreamExt;
 use quatfarm_dispatch::JobId;
-use quatfarm_scene::{Film, Frame, Rows};
+use quatfarm_scene::{Film, Frame, Revision, Rows};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -29,6 +29,7 @@ pub struct Tile {
     pub rows: Rows,
     /// Where the frame starts on its film's reel.
     pub top: u32,
+    pub revision: Revision,
 }
 
 impl Tile {
@@ -101,6 +102,7 @@ impl Queue {
                         frame: frame.clone(),
                         rows: rows.shifted_up(top),
                         top,
+                        revision: Revision,
                     });
                     acks.push(
                         self.jetstream

@@ -14,12 +14,35 @@ use crate::{
 /// A film must fit in one NATS message.
 const MOST_ANIMATION_BYTES: usize = 512 << 10;
 
-/// Cheap to clone. Only its first frame is known to be valid until [`Film::survey`] has passed.
+/// Cheap to clone. Only its first frame is known to be valid until [`Film::survey`] has passed, and
+/// that frame stands for the cost of all until [`Film::adopt`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Source", into = "Source")]
 pub struct Film {
     first: Frame,
     moving: Option<Arc<Moving>>,
+    work: Work,
+}
+
+/// The frames' [`row_cost`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Work {
+    mean: f64,
+    /// The part of the mean that needs 64-bit floats.
+    in_f64: f64,
+    most: u64,
+}
+
+impl Work {
+    fn add(&mut self, frame: &Frame, frames: u32) {
+        let cost = row_cost(frame);
+        let share = cost as f64 / f64::from(frames);
+        self.mean += share;
+        self.most = self.most.max(cost);
+        if frame.precision() == Precision::Double {
+            self.in_f64 += share;
+        }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -44,6 +67,7 @@ pub struct Survey {
     pub frames_in_f64: u32,
     first_in_f64: Option<u32>,
     of_a_still: bool,
+    work: Work,
 }
 
 impl Survey {
@@ -96,9 +120,10 @@ impl Film {
             scene,
             animation,
         };
+        let still = Self::from(moving.frame(first)?);
         Ok(Self {
-            first: moving.frame(first)?,
             moving: Some(Arc::new(moving)),
+            ..still
         })
     }
 
@@ -106,7 +131,7 @@ impl Film {
         self.moving.is_none()
     }
 
-    /// All frames share its size, its format and its cost.
+    /// All frames share its size and its format.
     pub fn first(&self) -> &Frame {
         &self.first
     }
@@ -142,14 +167,22 @@ impl Film {
             frames_in_f64: 0,
             first_in_f64: None,
             of_a_still: self.is_still(),
+            work: Work::default(),
         };
         for number in self.numbers() {
-            if self.frame(number)?.precision() == Precision::Double {
+            let frame = self.frame(number)?;
+            survey.work.add(&frame, self.count());
+            if frame.precision() == Precision::Double {
                 survey.frames_in_f64 += 1;
                 survey.first_in_f64.get_or_insert(number);
             }
         }
         Ok(survey)
+    }
+
+    /// From now on, its cost and its tiles follow all its frames.
+    pub fn adopt(&mut self, survey: Survey) {
+        self.work = survey.work;
     }
 
     /// Sixteen hex digits that name the still, or the whole film whatever its range.
@@ -208,29 +241,33 @@ impl Film {
         }
     }
 
-    /// These rows of the reel, cut at each frame's end and at every `tile_rows` from its top.
+    /// These rows of the reel, cut at each frame's end and as [`Frame::tiles`].
     pub fn tiles(&self, rows: Rows, tile_rows: u32) -> impl Iterator<Item = Rows> + use<> {
-        let height = self.first.rows().len();
+        let (first, height) = (self.first.clone(), self.first.rows().len());
         rows.tiles(height).flat_map(move |part| {
             let top = part.start - part.start % height;
-            part.shifted_up(top)
-                .tiles(tile_rows)
-                .map(move |tile| tile.shifted_down(top))
+            (first.tiles(part.shifted_up(top), tile_rows)).map(move |tile| tile.shifted_down(top))
         })
     }
 
     /// As [`crate::tile_rows`], planned for the whole film.
     pub fn tile_rows(&self, requested: Option<u32>) -> u32 {
-        tiles::rows_for(&self.first, self.count(), requested)
+        tiles::rows_for(&self.first, self.cost(), self.work.most, requested)
     }
 
     pub fn tile_count(&self, tile_rows: u32) -> u32 {
-        self.count() * self.first.rows().len().div_ceil(tile_rows)
+        self.count()
+            * (self.first.tile_lead(tile_rows) + self.first.rows().len()).div_ceil(tile_rows)
     }
 
     /// The estimated work, in the unit of [`row_cost`].
     pub fn cost(&self) -> f64 {
-        row_cost(&self.first) as f64 * f64::from(self.reel().len())
+        self.work.mean * f64::from(self.reel().len())
+    }
+
+    /// The share of the cost that needs 64-bit floats.
+    pub fn share_in_f64(&self) -> f64 {
+        self.work.in_f64 / self.work.mean
     }
 }
 
@@ -247,9 +284,12 @@ impl Moving {
 
 impl From<Frame> for Film {
     fn from(first: Frame) -> Self {
+        let mut work = Work::default();
+        work.add(&first, 1);
         Self {
             first,
             moving: None,
+            work,
         }
     }
 }

@@ -2,14 +2,17 @@
 
 use std::{
     ops::Deref,
-    sync::{Arc, LazyLock},
+    sync::{Arc, LazyLock, OnceLock},
 };
 
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{API_VERSION, KIND, Palette, Precision, Refusal, Rows, Scene, hash, precision, schema};
+use crate::{
+    API_VERSION, BLOCK_ROWS, KIND, Palette, Precision, Refusal, Rows, Scene, hash, precision,
+    schema,
+};
 
 pub(crate) static SCENE_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Scene>);
 
@@ -19,7 +22,16 @@ const LEAST_UP_SINE: f64 = 1e-9;
 /// A checked scene. Cheap to clone; deserialising one checks it again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Scene")]
-pub struct Frame(Arc<Scene>);
+pub struct Frame(Arc<Checked>);
+
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(transparent)]
+struct Checked {
+    scene: Scene,
+    /// Found once, since it takes a march.
+    #[serde(skip)]
+    clear_distance: OnceLock<f64>,
+}
 
 /// The camera's basis. The ray through the image point (i, j) runs along
 /// `forward + right * pixel * (i - width / 2) + up * pixel * (height / 2 - j)`.
@@ -39,7 +51,10 @@ pub struct View {
 impl Frame {
     pub fn new(scene: Scene) -> Result<Self, Refusal> {
         schema::check(&json!(scene), &SCENE_SCHEMA)?;
-        let frame = Self(Arc::new(scene));
+        let frame = Self(Arc::new(Checked {
+            scene,
+            clear_distance: OnceLock::new(),
+        }));
         frame.image.check()?;
         frame.material.palette.iter().try_for_each(Palette::check)?;
         frame.check_geometry()?;
@@ -98,13 +113,19 @@ impl Frame {
             forward,
             right,
             up: right.cross(forward),
-            pixel: 2.0 * (self.camera.fov.to_radians() / 2.0).tan() / f64::from(self.image.height),
+            pixel: 2.0 * (self.camera.fov.to_radians() / 2.0).tan()
+                / f64::from(self.image.size()[1]),
             aperture: self.camera.aperture,
             focus: match self.camera.focus {
                 0.0 => origin.distance(self.camera.look_at.into()),
                 focus => focus,
             },
         }
+    }
+
+    /// How far every ray of the picture runs before it can hit.
+    pub fn clear_distance(&self) -> f64 {
+        *(self.0.clear_distance).get_or_init(|| precision::clear_distance(self))
     }
 
     pub fn precision(&self) -> Precision {
@@ -116,7 +137,20 @@ impl Frame {
         Rows::new(0, self.image.output().height)
     }
 
-    /// Primary rays in the whole file.
+    /// These rows of the file, cut every `tile_rows`. Where that keeps blocks whole, a region's first tile is shorter.
+    pub fn tiles(&self, rows: Rows, tile_rows: u32) -> impl Iterator<Item = Rows> + use<> {
+        let lead = self.tile_lead(tile_rows);
+        (rows.shifted_down(lead).tiles(tile_rows)).map(move |tile| tile.shifted_up(lead))
+    }
+
+    pub(crate) fn tile_lead(&self, tile_rows: u32) -> u32 {
+        match tile_rows.is_multiple_of(BLOCK_ROWS) && tile_rows < self.rows().len() {
+            true => self.image.output().top % BLOCK_ROWS,
+            false => 0,
+        }
+    }
+
+    /// The most samples in the whole file.
     pub fn rays(&self) -> u64 {
         let output = self.image.output();
         u64::from(output.width) * u64::from(output.height) * u64::from(self.image.samples)
@@ -136,7 +170,7 @@ impl Frame {
     /// The warning for a picture in which no ray hit anything.
     pub fn why_empty(&self) -> String {
         let view = self.view();
-        let (width, height) = (f64::from(self.image.width), f64::from(self.image.height));
+        let [width, height] = self.image.size().map(f64::from);
         let half_diagonal = (view.pixel * width.hypot(height) / 2.0).atan();
         let distance = view.origin.length();
         let half_bound = (2.0 / distance).asin();
@@ -163,7 +197,7 @@ impl Deref for Frame {
     type Target = Scene;
 
     fn deref(&self) -> &Scene {
-        &self.0
+        &self.0.scene
     }
 }
 

@@ -14,9 +14,18 @@ pub struct Image {
     /// Pixels down, 1 to 131072.
     #[schemars(range(min = 1, max = 131_072))]
     pub height: u32,
-    /// Rays per pixel, 1 to 1024. More gives smoother edges.
+    /// The most samples that a pixel gets, 1 to 1024. More gives smoother edges and less grain.
     #[schemars(range(min = 1, max = 1024))]
     pub samples: u32,
+    /// The error, in 8-bit levels, at which a pixel may stop taking samples. 0 never stops early.
+    #[schemars(range(min = 0, max = 255))]
+    pub noise: f64,
+    /// box averages each pixel's own square. smooth reaches into its neighbours, which softens
+    /// bright edges.
+    pub filter: Filter,
+    /// Renders a smaller copy that has the full size's surface, to preview it. Above 0, and at most 1.
+    #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
+    pub scale: f64,
     /// png, in sRGB, or exr: linear OpenEXR in 16-bit floats, with no tone curve.
     pub format: Format,
     /// Bits in each channel of a PNG: 8 or 16.
@@ -31,7 +40,7 @@ pub struct Image {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 100_000))]
     pub dpi: Option<u32>,
-    /// Renders only this rectangle, with the pixels that the whole picture has there.
+    /// Renders only this rectangle of the full size, with the pixels that the whole picture has there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub region: Option<Region>,
 }
@@ -41,6 +50,13 @@ pub struct Image {
 pub enum Format {
     Png,
     Exr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Filter {
+    Box,
+    Smooth,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -67,18 +83,44 @@ pub struct Region {
     pub height: u32,
 }
 
+/// One number of a pixel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Channel {
+    Red,
+    Green,
+    Blue,
+    Alpha,
+    Depth,
+    NormalX,
+    NormalY,
+    NormalZ,
+}
+
 impl Default for Image {
     fn default() -> Self {
         Self {
             width: 1280,
             height: 1280,
             samples: 4,
+            noise: 1.0,
+            filter: Filter::Box,
+            scale: 1.0,
             format: Format::Png,
             bit_depth: 8,
             alpha: false,
             layers: Vec::new(),
             dpi: None,
             region: None,
+        }
+    }
+}
+
+impl Filter {
+    /// How far samples lie from their pixel's middle, across and down, in pixels.
+    pub fn radius(self) -> f64 {
+        match self {
+            Self::Box => 0.5,
+            Self::Smooth => 1.25,
         }
     }
 }
@@ -110,8 +152,31 @@ impl Image {
         self.format.extension()
     }
 
-    /// The part of the picture that the file holds. Tiles count their rows from its top.
+    /// The whole picture's width and height, after `scale`.
+    pub fn size(&self) -> [u32; 2] {
+        [self.width, self.height].map(|side| ((f64::from(side) * self.scale).round() as u32).max(1))
+    }
+
+    /// The part of the scaled picture that the file holds. Tiles count their rows from its top.
     pub fn output(&self) -> Region {
+        let (region, [width, height]) = (self.full_size_region(), self.size());
+        let scaled = |start: u32, length: u32, full: u32, side: u32| {
+            let (full, side) = (u64::from(full).max(1), u64::from(side));
+            let first = u64::from(start) * side / full;
+            let end = ((u64::from(start) + u64::from(length)) * side).div_ceil(full);
+            (first as u32, (end - first) as u32)
+        };
+        let (left, width) = scaled(region.left, region.width, self.width, width);
+        let (top, height) = scaled(region.top, region.height, self.height, height);
+        Region {
+            left,
+            top,
+            width,
+            height,
+        }
+    }
+
+    fn full_size_region(&self) -> Region {
         self.region.unwrap_or(Region {
             left: 0,
             top: 0,
@@ -120,24 +185,51 @@ impl Image {
         })
     }
 
+    /// The file's channels in its own order, which for an EXR is that of their names.
+    pub fn channels(&self) -> impl Iterator<Item = Channel> + Clone {
+        use Channel::*;
+        let order: &[Channel] = match self.format {
+            Format::Png => &[Red, Green, Blue, Alpha],
+            Format::Exr => &[Alpha, Blue, Green, NormalX, NormalY, NormalZ, Red, Depth],
+        };
+        order.iter().copied().filter(|channel| match channel {
+            Red | Green | Blue => true,
+            Alpha => self.alpha,
+            Depth => self.layers.contains(&Layer::Depth),
+            NormalX | NormalY | NormalZ => self.layers.contains(&Layer::Normal),
+        })
+    }
+
+    pub fn channel_bytes(&self, channel: Channel) -> u32 {
+        match (self.format, channel) {
+            (Format::Png, _) => self.bit_depth / 8,
+            (Format::Exr, Channel::Depth) => 4,
+            (Format::Exr, _) => 2,
+        }
+    }
+
     /// A pixel's size in the file, before compression.
     pub fn pixel_bytes(&self) -> u32 {
-        let colors = 3 + u32::from(self.alpha);
-        let has = |layer| u32::from(self.layers.contains(&layer));
-        match self.format {
-            Format::Png => colors * self.bit_depth / 8,
-            Format::Exr => 2 * colors + 4 * has(Layer::Depth) + 6 * has(Layer::Normal),
-        }
+        (self.channels().map(|channel| self.channel_bytes(channel))).sum()
     }
 
     pub fn row_bytes(&self) -> u64 {
         u64::from(self.pixel_bytes()) * u64::from(self.output().width)
     }
 
+    /// A row with what stands before it: a PNG's filter, or an EXR's row number and size.
+    pub fn line_bytes(&self) -> u64 {
+        self.row_bytes()
+            + match self.format {
+                Format::Png => 1,
+                Format::Exr => 8,
+            }
+    }
+
     /// The rules that span fields.
     pub(crate) fn check(&self) -> Result<(), Refusal> {
-        let output = self.output();
-        let (right, bottom) = (output.left + output.width, output.top + output.height);
+        let region = self.full_size_region();
+        let (right, bottom) = (region.left + region.width, region.top + region.height);
         if right > self.width || bottom > self.height {
             let message = format!(
                 "reaches to {right} x {bottom}, outside the picture's {} x {} pixels",

@@ -10,6 +10,7 @@ mod overrides;
 mod palette;
 mod precision;
 mod refusal;
+mod revision;
 mod rows;
 mod scene;
 mod schema;
@@ -22,7 +23,7 @@ pub use animation::{Animation, Interpolation, Keyframe};
 pub use film::{Film, Survey};
 pub use frame::{Frame, View};
 pub use hash::short_digest;
-pub use image::{Format, Image, Layer, Region};
+pub use image::{Channel, Filter, Format, Image, Layer, Region};
 pub use manifest::{
     API_VERSION, KIND, MAX_MANIFEST_BYTES, Manifest, ManifestError, is_resource_name,
     read_manifests, read_manifests_with,
@@ -31,9 +32,10 @@ pub use overrides::Override;
 pub use palette::{Palette, PaletteName, Stop, Trap};
 pub use precision::Precision;
 pub use refusal::{Problem, Refusal};
+pub use revision::{OtherRevision, Revision};
 pub use rows::{RowSet, Rows};
 pub use scene::{Camera, Cut, Fractal, Light, Material, Scene};
 pub use shading::{Gradient, GradientShape, Occlusion, Shading, ToneCurve};
-pub use solid::Solid;
+pub use solid::{Gap, Solid};
 pub use spec::{Backend, Render, RenderSpec, Scheduling};
-pub use tiles::{row_cost, tile_rows};
+pub use tiles::{BLOCK_ROWS, row_cost, tile_rows};

@@ -155,7 +155,7 @@ fn read_resource(mut resource: Value, overrides: &[Override]) -> Result<Option<M
         ));
     }
     let namespace = metadata["namespace"].as_str().map(str::to_owned);
-    let render = match resource["spec"].take() {
+    let mut render = match resource["spec"].take() {
         Value::Null => return Err(Refusal::of("spec", "is required")),
         mut spec => {
             overrides
@@ -164,10 +164,12 @@ fn read_resource(mut resource: Value, overrides: &[Override]) -> Result<Option<M
             Render::from_spec(spec)?
         }
     };
+    let survey = render.survey()?;
+    render.film.adopt(survey);
     Ok(Some(Manifest {
         name,
         namespace,
-        survey: render.survey()?,
+        survey,
         render,
     }))
 }

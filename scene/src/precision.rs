@@ -18,32 +18,10 @@ const WIDEST_SINGLE: f64 = 1e15;
 
 impl Frame {
     /// A ray hits where the distance estimate falls under this times the way it has come: a
-    /// twentieth of a pixel, in a picture of at least 256 rows.
+    /// twentieth of a pixel, in the full-size picture or one of 256 rows, whichever has more.
     pub fn tolerance_per_distance(&self) -> f64 {
-        let height = f64::from(self.image.height);
-        self.view().pixel * (height / 256.0).min(1.0) / 20.0
-    }
-
-    /// How far every ray of the picture runs before it can hit.
-    pub fn clear_distance(&self) -> f64 {
-        let view = self.view();
-        let spread = half_diagonal(self) + self.tolerance_per_distance();
-        let solid = self.fractal.solid();
-        // A ray from the lens's rim strays from the pinhole's by up to this, per unit of way.
-        let slant = view.aperture / view.focus;
-        let mut clear = ((view.origin.length() - 2.0 - view.aperture) / (1.0 + slant)).max(0.0);
-        // Marches one cone around the whole view, for as long as that gains much.
-        for _ in 0..64 {
-            let radius = clear * spread + self.blur_between(clear, clear);
-            let step =
-                (solid.clearance(view.origin + view.forward * clear) - radius) / (1.0 + slant);
-            if step > clear / 100.0 {
-                clear += step;
-            } else {
-                break;
-            }
-        }
-        clear
+        let picture_height = self.view().pixel * f64::from(self.image.size()[1]);
+        picture_height / f64::from(self.image.height.max(256)) / 20.0
     }
 
     /// The farthest that a ray through the lens is from the pinhole's, between two distances.
@@ -57,9 +35,30 @@ impl Frame {
     }
 }
 
-/// From the picture's middle to its corner, at distance 1.
+pub(crate) fn clear_distance(frame: &Frame) -> f64 {
+    let view = frame.view();
+    let spread = half_diagonal(frame) + frame.tolerance_per_distance();
+    let solid = frame.fractal.solid();
+    // A ray from the lens's rim strays from the pinhole's by up to this, per unit of way.
+    let slant = view.aperture / view.focus;
+    let mut clear = ((view.origin.length() - 2.0 - view.aperture) / (1.0 + slant)).max(0.0);
+    // Marches one cone around the whole view, for as long as that gains much.
+    for _ in 0..64 {
+        let radius = clear * spread + frame.blur_between(clear, clear);
+        let step = (solid.clearance(view.origin + view.forward * clear) - radius) / (1.0 + slant);
+        if step > clear / 100.0 {
+            clear += step;
+        } else {
+            break;
+        }
+    }
+    clear
+}
+
+/// From the picture's middle to its farthest sample, at distance 1.
 fn half_diagonal(frame: &Frame) -> f64 {
-    let (width, height) = (f64::from(frame.image.width), f64::from(frame.image.height));
+    let overhang = 2.0 * frame.image.filter.radius() - 1.0;
+    let [width, height] = frame.image.size().map(|side| f64::from(side) + overhang);
     frame.view().pixel * width.hypot(height) / 2.0
 }
 

@@ -7,7 +7,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Format, Image, Palette, Shading, ToneCurve};
+use crate::{Image, Palette, Shading};
 
 const FARTHEST: f64 = 1e12;
 pub(crate) const BRIGHTEST: f64 = 1e6;
@@ -29,7 +29,7 @@ pub struct Scene {
     pub material: Material,
     /// Up to 8 lights, which do not fade with distance. The default is one white light.
     #[serde(default = "default_lights")]
-    #[schemars(length(max = 8))]
+    #[schemars(length(max = Light::MOST))]
     pub lights: Vec<Light>,
     /// Shadows, the background and exposure.
     #[serde(default)]
@@ -56,41 +56,39 @@ impl Scene {
         }
     }
 
-    /// Whether it is a Phong picture of a whole quadratic set in 8-bit RGB, with no other look.
-    /// The tracers have a faster kernel for those.
-    pub fn is_plain(&self) -> bool {
-        let (fractal, image, shading) = (&self.fractal, &self.image, &self.shading);
-        (fractal.power == 2 && fractal.rotation == [0.0; 3] && fractal.cuts.is_empty())
-            && (image.format == Format::Png && image.bit_depth == 8 && !image.alpha)
-            && (shading.gradient.is_none() && shading.occlusion.is_none())
-            && (shading.exposure == 0.0 && shading.tone_curve == ToneCurve::Clip)
-            && self.camera.aperture == 0.0
-            && self.material.palette.is_none()
-            && self.lights.iter().all(|light| light.radius == 0.0)
-    }
-
-    /// The rays that leave the camera for each pixel: its samples, split up if there is a lens.
+    /// The most rays that leave the camera for each pixel: its samples, split up if there is a lens.
     pub fn sight_rays(&self) -> u32 {
-        let samples = self.image.samples;
         match self.camera.aperture {
-            0.0 => samples,
-            _ => samples * split_over_a_disc(samples),
+            0.0 => self.image.samples,
+            _ => rays_over_a_disc(self.image.samples),
         }
     }
 
-    /// The shadow rays that each sight ray sends to a light.
+    /// The shadow rays that each sight ray in a penumbra sends to a light.
     pub fn shadow_rays(&self, light: &Light) -> u32 {
+        let sight_rays = self.sight_rays();
         match self.shading.shadows {
             false => 0,
             true if light.radius == 0.0 => 1,
-            true => split_over_a_disc(self.sight_rays()),
+            true => rays_over_a_disc(sight_rays).div_ceil(sight_rays).max(2),
+        }
+    }
+
+    /// The lines along which each sight ray probes for occlusion.
+    pub fn occlusion_lines(&self) -> u32 {
+        match (self.shading.occlusion, self.sight_rays()) {
+            (None, _) => 0,
+            (_, 1) => 8,
+            (_, ..32) => 4,
+            _ => 2,
         }
     }
 }
 
-/// A lens or a light takes about 64 rays to look smooth, so each of fewer is split into up to 4.
-fn split_over_a_disc(rays: u32) -> u32 {
-    64u32.div_ceil(rays).min(4)
+/// A lens or a light takes many rays to look smooth, so each of a few samples is split into up to 4.
+/// More samples always give more rays.
+fn rays_over_a_disc(samples: u32) -> u32 {
+    ((64 * samples).isqrt().next_multiple_of(16)).clamp(samples, 4 * samples)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -232,6 +230,10 @@ pub struct Light {
     /// The light's size, which softens its shadows. 0 is a point.
     #[schemars(range(min = 0, max = FARTHEST))]
     pub radius: f64,
+}
+
+impl Light {
+    pub const MOST: usize = 8;
 }
 
 impl Default for Light {

@@ -19,6 +19,23 @@ pub struct Solid {
     pub cuts: Vec<(DVec3, f64)>,
 }
 
+/// In dust, a gap surrounds 0 and each of its preimages. The derivative vanishes there, so the
+/// estimate soars although the solid is near.
+#[derive(Clone, Copy, Debug)]
+pub struct Gap {
+    /// It is there for an orbit that has at least this many iterations left.
+    pub iterations: u32,
+    /// If no iteration is taken to stretch by less than this, the estimate stays within the gap.
+    pub least_stretch: f64,
+}
+
+impl Gap {
+    pub const NONE: Gap = Gap {
+        iterations: u32::MAX,
+        least_stretch: 0.0,
+    };
+}
+
 impl Fractal {
     /// An orbit is followed until |z|^2 exceeds this.
     pub const ESCAPE: f64 = 256.0;
@@ -86,13 +103,27 @@ impl Solid {
     /// A low estimate of the way from `point` to the uncut solid, negative inside it.
     #[inline]
     pub fn distance(&self, point: DVec3) -> f64 {
-        let mut z = self.start(point);
+        self.safe_distance(point, Gap::NONE)
+    }
+
+    /// The same, but without soaring in the gaps of dust.
+    #[inline]
+    pub fn safe_distance(&self, point: DVec3, gap: Gap) -> f64 {
+        self.distance_from(self.start(point), self.iterations as i32, gap)
+    }
+
+    /// Of any quaternion, with this many iterations left.
+    #[inline]
+    fn distance_from(&self, mut z: DVec4, mut left: i32, gap: Gap) -> f64 {
         let mut dz = 1.0;
-        let mut left = self.iterations as i32;
         while left > 0 && z.length_squared() <= Fractal::ESCAPE {
-            dz *= match self.power {
+            let stretch = match self.power {
                 2 => 2.0 * z.length(),
                 _ => 3.0 * z.length_squared(),
+            };
+            dz *= match left as u32 >= gap.iterations {
+                true => stretch.max(gap.least_stretch),
+                false => stretch,
             };
             z = self.next(z);
             left -= 1;
@@ -110,6 +141,25 @@ impl Solid {
         let orbit = successors(Some(DVec4::ZERO), |&z| Some(self.next(z)));
         let stays = orbit.take(7).take_while(|z| z.length_squared() <= 4.0);
         (stays.count() + 1) as f64 / 8.0
+    }
+
+    /// The gap around 0. There is none unless the orbit of 0 escapes.
+    pub fn gap(&self) -> Gap {
+        let orbit = successors(Some(DVec4::ZERO), |&z| Some(self.next(z)));
+        let mut orbit = orbit.take(self.iterations as usize + 1);
+        let Some(iterations) = orbit.position(|z| z.length_squared() > 4.0) else {
+            return Gap::NONE;
+        };
+        // The gap is the root of the one around c, whose radius is about twice the estimate.
+        let estimate = self.distance_from(self.c, self.iterations as i32 - 1, Gap::NONE);
+        let around_c = (2.0 * estimate).clamp(0.0, 1.0);
+        Gap {
+            iterations: iterations as u32,
+            least_stretch: match self.power {
+                2 => around_c.sqrt(),
+                _ => libm::cbrt(around_c * around_c),
+            },
+        }
     }
 
     /// A radius around `point` that is proven to hold none of the solid.

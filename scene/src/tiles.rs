@@ -8,23 +8,8 @@ const TILES_WANTED: u64 = 256;
 const LEAST_TILE_COST: u64 = 1 << 17;
 const MOST_TILE_COST: u64 = 1 << 22;
 const MOST_TILE_BYTES: u64 = 4 << 20;
-/// A GPU's workgroups are this many rows tall.
-const BLOCK_ROWS: u64 = 8;
-/// What a ray of the general kernel costs in plain ones, and a sample's occlusion in such rays.
-const GENERAL_RAY_COST: f64 = 1.5;
-const OCCLUSION_RAYS: f64 = 0.5;
-
-impl Frame {
-    /// The CPU's plain kernel shares shadow work within groups of this many rows, and traces in full
-    /// a group that a tile's edge cuts. A pixel of many samples has enough to share by itself.
-    pub fn shared_rows(&self) -> u32 {
-        if self.is_plain() && self.shading.shadows && self.image.samples <= 64 {
-            4
-        } else {
-            1
-        }
-    }
-}
+/// Pixels share work in square blocks of this side, and a block that a tile's edge cuts is traced in full.
+pub const BLOCK_ROWS: u32 = 4;
 
 /// A row's estimated work, in samples of the default scene (10 iterations, one light with shadows).
 pub fn row_cost(frame: &Frame) -> u64 {
@@ -34,10 +19,7 @@ pub fn row_cost(frame: &Frame) -> u64 {
         .iter()
         .map(|light| frame.shadow_rays(light))
         .sum();
-    let mut rays = f64::from(1 + shadow_rays);
-    if !frame.is_plain() {
-        rays = GENERAL_RAY_COST * (rays + frame.shading.occlusion.map_or(0.0, |_| OCCLUSION_RAYS));
-    }
+    let rays = f64::from(1 + shadow_rays);
     // Most orbits escape early, so the cost grows far slower than the iteration count.
     let depth = (f64::from(frame.fractal.iterations) / 10.0).sqrt();
     (samples * rays * depth / 2.0).ceil() as u64
@@ -45,24 +27,30 @@ pub fn row_cost(frame: &Frame) -> u64 {
 
 /// The rows in each tile: as requested or planned by cost, and within the memory limit either way.
 pub fn tile_rows(frame: &Frame, requested: Option<u32>) -> u32 {
-    rows_for(frame, 1, requested)
+    let cost = row_cost(frame);
+    rows_for(
+        frame,
+        cost as f64 * f64::from(frame.rows().len()),
+        cost,
+        requested,
+    )
 }
 
-pub(crate) fn rows_for(frame: &Frame, frames: u32, requested: Option<u32>) -> u32 {
+pub(crate) fn rows_for(
+    frame: &Frame,
+    whole_cost: f64,
+    costliest_row: u64,
+    requested: Option<u32>,
+) -> u32 {
     let height = u64::from(frame.rows().len());
     let fit_in_memory = MOST_TILE_BYTES / frame.image.row_bytes();
     let rows = match requested {
         Some(rows) => u64::from(rows).min(fit_in_memory),
         None => {
-            let cost = row_cost(frame);
-            let tile_cost = ((cost * height).saturating_mul(frames.into()) / TILES_WANTED)
-                .clamp(LEAST_TILE_COST, MOST_TILE_COST);
-            let rows = (tile_cost / cost).min(fit_in_memory);
-            let block = if rows >= BLOCK_ROWS {
-                BLOCK_ROWS
-            } else {
-                frame.shared_rows().into()
-            };
+            let tile_cost =
+                (whole_cost as u64 / TILES_WANTED).clamp(LEAST_TILE_COST, MOST_TILE_COST);
+            let rows = (tile_cost / costliest_row).min(fit_in_memory);
+            let block = u64::from(BLOCK_ROWS);
             (rows - rows % block).max(block)
         }
     };
@@ -86,7 +74,7 @@ mod tests {
             for samples in [1, 4, 64, 65, 1024] {
                 let frame = frame(width, 131_072, samples);
                 let rows = tile_rows(&frame, None);
-                assert_eq!(rows % frame.shared_rows(), 0, "{width} x {samples}");
+                assert_eq!(rows % BLOCK_ROWS, 0, "{width} x {samples}");
                 assert!(3 * u64::from(width) * u64::from(rows) <= MOST_TILE_BYTES);
             }
         }

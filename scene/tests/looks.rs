@@ -19,7 +19,7 @@ fn film(fields: &[(&str, Value)]) -> Film {
 }
 
 #[test]
-fn each_look_has_a_hash_of_its_own_and_leaves_the_plain_kernel() {
+fn each_look_has_a_hash_of_its_own() {
     let mut hashes = vec![film(&[]).hash()];
     for look in [
         ("fractal.power", json!(3)),
@@ -36,12 +36,12 @@ fn each_look_has_a_hash_of_its_own_and_leaves_the_plain_kernel() {
         ("image.bitDepth", json!(16)),
         ("image.alpha", json!(true)),
         ("image.format", json!("exr")),
+        ("image.noise", json!(0)),
+        ("image.filter", json!("smooth")),
+        ("image.scale", json!(0.5)),
     ] {
         let film = film(std::slice::from_ref(&look));
-        assert!(
-            !film.first().is_plain() && !hashes.contains(&film.hash()),
-            "{look:?}"
-        );
+        assert!(!hashes.contains(&film.hash()), "{look:?}");
         hashes.push(film.hash());
     }
 }

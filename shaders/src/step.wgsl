@@ -1,75 +1,57 @@
-// One step of a ray or a cone. Twin of the tracer's cpu/step.rs; its stride.rs explains the constants.
+// One step of a ray or a cone. Twin of the tracer's cpu/step.rs; its step_constants.rs explains the constants.
 
-const GOING_ON = 0u;
-const STOPPED = 1u;
-const THROUGH = 2u;
+const CONE = 0u;
+const SIGHT = 1u;
+const SHADOW = 2u;
+override KIND: u32 = CONE;
 
-struct Progress {
-    // The point to try next, or where the march stopped.
-    next: f32,
-    // The last point that was kept, and the radius of its ball.
-    kept: f32,
-    ball: f32,
-    outcome: u32,
-}
-
-fn starting_at(start: f32, end: f32, first_ball: f32) -> Progress {
-    return Progress(start, start, first_ball, select(THROUGH, GOING_ON, start < end));
-}
-
-fn largest_ball(last: Progress) -> f32 {
-    return min(last.ball + FASTEST_GROWTH * (last.next - last.kept), LONGEST_STEP);
-}
-
-fn slope_since(last: Progress, ball: f32) -> f32 {
-    let stride = last.next - last.kept;
-    return select(FIRST_SLOPE, (ball - last.ball) / max(stride, 1e-20), stride > 0.0);
-}
-
-fn step_cone(last: Progress, end: f32, radius: f32, found: Estimate) -> Progress {
-    let ball = min(min(found.distance * found.gain, LONGEST_STEP) - radius, largest_ball(last));
-    let stride = last.next - last.kept;
-    let slack = radius * CONE_SLACK;
-    if stride > last.ball + max(ball, 0.0) + slack {
-        return Progress(last.kept + 0.5 * stride, last.kept, last.ball, GOING_ON);
-    }
-    let reach = last.next + ball;
-    if reach >= end && ball > 0.0 {
-        return Progress(end, end, 0.0, THROUGH);
-    }
-    if ball < radius * CONE_STOP {
-        return Progress(0.0, max(reach, last.kept), 0.0, STOPPED);
-    }
-    let bold = (2.0 * ball + slack) * CAUTION / (1.0 - slope_since(last, ball));
-    return Progress(last.next + max(ball, bold), last.next, ball, GOING_ON);
-}
-
-// Sight and shadow rays share one function, so that neighbouring threads stay in step.
-fn step_ray(last: Progress, end: f32, tolerance: f32, found: Estimate, shadow: bool) -> Progress {
+// Says whether the ray goes on. If not, `next` is where it stopped, or `MISS`.
+fn step_ray(ray: ptr<function, Ray>, found: Estimate) -> bool {
+    let last = *ray;
     let here = last.next;
-    let ball = min((found.distance - LANDING * tolerance) * found.gain, largest_ball(last));
-    let slack = (min(found.thickness * SLACK_PER_THICKNESS, tolerance * MOST_SLACK) + tolerance)
-        * select(1.0, SHADOW_SLACK, shadow);
+    let width = radius_at(last, here);
     let stride = here - last.kept;
-    let slope = slope_since(last, ball);
-    let to_landing = ball / max(-slope, 1e-9);
+    let most = min(last.ball + FASTEST_GROWTH * stride, LONGEST_STEP);
+    var ball = min((found.distance - LANDING * width) * found.gain, most);
+    var slack = min(found.thickness * SLACK_PER_THICKNESS, width * MOST_SLACK) + width;
+    if KIND == CONE {
+        ball = min(min(found.distance * found.gain, LONGEST_STEP) - width, most);
+        slack = width * CONE_SLACK;
+    } else if KIND == SHADOW {
+        slack *= SHADOW_SLACK;
+    }
+    let slope = select(FIRST_SLOPE, (ball - last.ball) / max(stride, 1e-20), stride > 0.0);
+    let change = abs(ball - last.ball);
+    let growth = 2.0 - change / (STEADY_CHANGE * max(ball, 1e-20));
+    var least = max(min(stride * growth, LONGEST_STEP), ball);
+    var bold = (2.0 * ball + slack) * CAUTION / (1.0 - slope);
 
-    let too_deep = found.distance < -TOO_DEEP * tolerance && stride > SHORT_STRIDE * tolerance;
-    let sound = stride <= last.ball + max(ball, 0.0) + slack && !too_deep;
-    let landed = sound && found.distance < tolerance;
-    let stopped = select(landed, found.distance < BLOCKED * tolerance, shadow);
-    // A shadow ray that ends just short of being blocked has a ball below zero, and must still end.
-    let through = sound && here + max(ball, 0.0) >= end;
-
-    let landing = here + max(min(to_landing, tolerance), -stride);
-    let bold = min((2.0 * ball + slack) * CAUTION / (1.0 - slope), select(to_landing + OVERSHOOT * tolerance, MISS, shadow));
-    let onward = min(here + max(bold, max(ball, 0.5 * tolerance)), end);
-    let crossing = here + clamp(to_landing, -0.9 * stride, -0.1 * stride);
-    let back = select(last.kept + 0.5 * stride, crossing, too_deep && to_landing < 0.0);
-    return Progress(
-        select(select(back, onward, sound), landing, stopped),
-        select(last.kept, here, sound),
-        select(last.ball, ball, sound),
-        select(select(GOING_ON, THROUGH, through), STOPPED, stopped),
-    );
+    // A sound point is kept, and the ray goes on unless it has stopped or is through. Any other goes back.
+    var sound = stride <= last.ball + max(ball, 0.0) + slack || change < last.ball * MOST_CHANGE;
+    var back = last.kept + 0.5 * stride;
+    var through = here + ball >= last.end;
+    var stopped = false;
+    var stopped_at = here;
+    if KIND == CONE {
+        through &= ball > 0.0;
+        stopped = sound && !through && ball < width * CONE_STOP;
+        stopped_at = max(here + ball, last.kept);
+    } else if KIND == SHADOW {
+        through = here + ball + slack >= last.end;
+        stopped = found.distance < width * BLOCKED;
+    } else {
+        let to_landing = ball / max(-slope, 1e-9);
+        let too_deep = found.distance < -TOO_DEEP * width && stride > SHORT_STRIDE * width;
+        sound &= !too_deep;
+        stopped = sound && found.distance < width;
+        stopped_at = here + max(min(to_landing, width), -stride);
+        bold = min(bold, to_landing + OVERSHOOT * width);
+        least = max(least, 0.5 * width);
+        back = select(back, here + clamp(to_landing, -0.9 * stride, -0.1 * stride), too_deep && to_landing < 0.0);
+    }
+    let onward = select(min(here + max(bold, least), last.end), MISS, through);
+    (*ray).next = select(select(back, onward, sound), stopped_at, stopped);
+    (*ray).kept = select(last.kept, here, sound);
+    (*ray).ball = select(last.ball, ball, sound);
+    return !stopped && !(sound && through);
 }

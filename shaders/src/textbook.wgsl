@@ -1,25 +1,16 @@
-// The benchmark's baseline: the same picture by the usual recipe. One thread per pixel, whole
-// quaternions, plain sphere tracing and finite-difference normals. It never renders for a user:
-// on a heavy scene its loops could outlast a watchdog.
+// The benchmark's baseline: the paper's scenes by the usual recipe. One thread per pixel, whole
+// quaternions, plain sphere tracing and finite-difference normals. It never renders for a user.
 
 const TEXTBOOK_STEPS = 4096u;
 
-fn textbook_c() -> vec4f {
-    return vec4(jobs[j].c.x, jobs[j].c.y * jobs[j].axis.x, 0.0, jobs[j].c.y * jobs[j].axis.y);
-}
-
-fn textbook_square(z: vec4f) -> vec4f {
-    return vec4(z.x * z.x - dot(z.yzw, z.yzw), 2.0 * z.x * z.yzw);
-}
-
 // The distance estimate, and the logarithm of the potential.
-fn textbook_orbit(point: vec3f, c: vec4f, slice: f32, iterations: u32) -> vec2f {
-    var z = vec4(point, slice);
+fn textbook_orbit(solid: Set, point: vec3f) -> vec2f {
+    var z = 0.5 * parts_of(solid, point);
     var dz = 1.0;
-    var left = iterations;
+    var left = solid.iterations;
     while left > 0u && dot(z, z) <= ESCAPE {
         dz *= 2.0 * length(z);
-        z = textbook_square(z) + c;
+        z = vec4(z.x * z.x - dot(z.yzw, z.yzw), 2.0 * z.x * z.yzw) + vec4(0.5 * solid.c, 0.0, 0.0);
         left--;
     }
     let size = max(length(z), 1e-15);
@@ -28,60 +19,54 @@ fn textbook_orbit(point: vec3f, c: vec4f, slice: f32, iterations: u32) -> vec2f 
 }
 
 // Where the ray hits, or `MISS`.
-fn textbook_march(line: Line, reach: f32, tolerance: f32, widening: f32) -> f32 {
-    let stretch = chord(line, jobs[j].radius);
-    let end = min(stretch.y, reach);
-    let c = textbook_c();
-    let slice = jobs[j].slice;
-    let iterations = jobs[j].iterations;
-    var t = max(stretch.x, 0.0);
-    for (var steps = 0u; steps < TEXTBOOK_STEPS && t < end; steps++) {
-        let distance = textbook_orbit(line.origin + line.direction * t, c, slice, iterations).x;
-        if distance < tolerance + widening * t {
+fn textbook_march(solid: Set, whole: Ray) -> f32 {
+    var ray = whole;
+    keep_within(&ray, jobs[j].radius);
+    for (var steps = 0u; steps < TEXTBOOK_STEPS && ray.next < ray.end; steps++) {
+        let distance = textbook_orbit(solid, ray.origin + ray.direction * ray.next).x;
+        if distance < radius_at(ray, ray.next) {
             break;
         }
-        t += min(distance, LONGEST_STEP);
+        ray.next += min(distance, LONGEST_STEP);
     }
-    return select(MISS, t, t < end);
+    return select(MISS, ray.next, ray.next < ray.end);
 }
 
-fn textbook_rise(point: vec3f, half: vec3f) -> f32 {
-    let c = textbook_c();
-    return textbook_orbit(point + half, c, jobs[j].slice, jobs[j].iterations).y
-        - textbook_orbit(point - half, c, jobs[j].slice, jobs[j].iterations).y;
+fn textbook_rise(solid: Set, point: vec3f, half: vec3f) -> f32 {
+    return textbook_orbit(solid, point + half).y - textbook_orbit(solid, point - half).y;
 }
 
+// It stands in for all passes before `develop`.
 @compute @workgroup_size(GROUP_SIZE)
-fn textbook(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) member: u32) {
-    j = group.y;
-    let place = place_in_grid(group.x, member, jobs[j].width);
-    if place.x >= jobs[j].width || place.y >= jobs[j].rows {
+fn textbook(@builtin(global_invocation_id) id: vec3u) {
+    if !starts(id, now.threads) {
         return;
     }
-    var light = vec3(0.0);
-    var hits = 0u;
+    let spot = Spot(now.first + thread / BLOCK_PIXELS, thread % BLOCK_PIXELS, 0u);
+    let corner = place_block(spot.block) + member_at(spot.member);
+    let solid = job_set();
+    var pixel: Pixel;
     for (var sample = 0u; sample < jobs[j].samples; sample++) {
-        let spot = middle_of(place + first_place(), 1u);
-        let view = camera_ray(spot + sample_offsets[jobs[j].first_sample + sample]);
-        let depth = textbook_march(view, MISS, tolerance_at(0.0), jobs[j].tolerance_per_distance);
-        if depth >= MISS {
+        let ray = camera_ray(middle_of(corner, 1u) + sample_offset(sample), 0.0, jobs[j].tolerance_per_distance);
+        let way = textbook_march(solid, ray);
+        if way >= MISS {
             continue;
         }
-        hits++;
-        let point = view.origin + view.direction * depth;
-        let tolerance = tolerance_at(depth);
-        let h = vec2(0.5 * tolerance, 0.0);
-        let normal = direction_of(
-            vec3(textbook_rise(point, h.xyy), textbook_rise(point, h.yxy), textbook_rise(point, h.yyx)),
-        );
-        let origin = point + normal * (SHADOW_OFFSET * tolerance);
-        for (var lamp = 0u; lamp < jobs[j].lights; lamp++) {
-            let way = jobs[j].lamps[lamp].position.xyz - origin;
-            let reach = select(0.0, length(way), jobs[j].shadows != 0u);
-            if dot(way, normal) > 0.0 && textbook_march(Line(origin, direction_of(way)), reach, tolerance, 0.0) >= MISS {
-                light += phong(lamp, point, normal, view.direction);
+        let point = ray.origin + ray.direction * way;
+        let h = vec2(0.5 * radius_at(ray, way), 0.0);
+        let gradient = vec3(textbook_rise(solid, point, h.xyy), textbook_rise(solid, point, h.yxy), textbook_rise(solid, point, h.yyx));
+        let found = Sample(point, 2.0 * h.x, ray.direction, 1.0, direction_of(gradient), 0.0, jobs[j].first_color);
+        let origin = point + found.normal * (LIFT * found.tolerance);
+        pixel.hits += 1.0;
+        pixel.color += found.color * jobs[j].ambient;
+        for (var lamp = 0u; lamp < now.lamps; lamp++) {
+            let to_light = direction_of(jobs[j].lamps[lamp].position - origin);
+            if faces(found, lamp) && textbook_march(solid, new_ray(origin, to_light, 0.0, found.tolerance, 0.0)) >= MISS {
+                pixel.color += phong(found, lamp).rgb;
             }
         }
     }
-    pixels[pixel_index(place)] = develop(light, hits);
+    blocks[spot.block].pixels[spot.member] = pixel;
+    blocks[spot.block].taken = jobs[j].samples;
+    sign_off();
 }

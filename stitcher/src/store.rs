@@ -8,6 +8,7 @@ use std::{collections::BTreeMap, error::Error, io, path::PathBuf, sync::Arc};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use object_store::{ObjectStore, ObjectStoreExt, PutPayload, local::LocalFileSystem, path::Path};
+use quatfarm_codec::{HEADER_BYTES, other_revision};
 use quatfarm_dispatch::{Job, JobId};
 use url::Url;
 
@@ -182,11 +183,33 @@ impl Store {
                 .location
                 .filename()
                 .and_then(|name| film.number_of_file(name));
-            Ok(number
-                .filter(|number| film.numbers().contains(number))
-                .map(|number| (number, object.size)))
+            Ok(number.map(|number| (number, object.size)))
         });
-        Ok(frames.try_collect().await?)
+        let mut frames: BTreeMap<u32, u64> = frames.try_collect().await?;
+        let oldest = frames
+            .iter()
+            .find(|(_, size)| **size > 0)
+            .map(|(number, _)| *number);
+        frames.retain(|number, _| film.numbers().contains(number));
+        if let Some(number) = oldest.filter(|_| frames.len() < film.count() as usize) {
+            self.check_revision(job, number).await?;
+        }
+        Ok(frames)
+    }
+
+    /// Finished frames are never replaced, so a film that another revision began has to wait.
+    async fn check_revision(&self, job: &Job, number: u32) -> Result<(), StoreError> {
+        let start = self
+            .objects
+            .get_range(&self.frame_path(job, number), 0..HEADER_BYTES)
+            .await?;
+        match other_revision(&start) {
+            None => Ok(()),
+            Some(other) => Err(StoreError::Failed(format!(
+                "the frames in {} are by {other}, so the film would flicker where they meet; remove them, or give the render another name",
+                self.output_url(job)
+            ))),
+        }
     }
 
     /// Makes the names of the job's frames last through a power failure. A bucket needs no telling.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use quatfarm_scene::Frame;
 
-use crate::rules;
+use crate::film::srgb_byte;
 
 /// How a picture differs from a reference, over the pixels that the solid covers in either.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +30,7 @@ impl Comparison {
         assert_eq!([picture.len(), reference.len()], [width * height; 2]);
         let difference =
             |a: [u8; 3], b: [u8; 3]| (0..3).fold(0, |most, i| a[i].abs_diff(b[i]).max(most));
-        let background = frame.shading.background.map(rules::srgb_byte);
+        let background = frame.shading.background.map(srgb_byte);
         let covers = |pixel| difference(pixel, background) > 1;
         let surrounded = |index: usize| {
             let (x, y) = (index % width, index / width);

@@ -2,44 +2,60 @@
 
 use glam::DVec3;
 
-/// Shadow rays start this many tolerances off the surface.
-pub const SHADOW_OFFSET: f64 = 2.0;
-
-/// Sets which way up a light's disc is. No light is likely to lie along it.
-pub const LIGHT_UP: DVec3 = DVec3::new(0.36, 0.48, -0.8);
-
-/// How often a sample asks the distance field for occlusion, and from how far off the surface at most.
-pub const PROBES: u32 = 6;
-pub const LONGEST_REACH: f64 = 2.0;
-/// A probe is in the open if the estimate is this share of its height. Over flat ground it is a half.
-pub const OPEN_SLOPE: f64 = 0.4;
-
-/// Where a pixel's samples lie, as (right, down) from its top left corner.
-///
-/// Each sample has a column and a row of a `count` x `count` grid to itself, and the golden ratio
-/// spreads them. One sample is the centre; four are the rotated grid.
-pub fn sample_offsets(count: u32) -> Vec<[f64; 2]> {
-    let golden = |column: &u32| (0.4 + f64::from(*column) * 0.618_033_988_749_895).fract();
-    let middle = |cell: u32| (f64::from(cell) + 0.5) / f64::from(count);
-    let mut columns: Vec<u32> = (0..count).collect();
-    columns.sort_by(|a, b| golden(a).total_cmp(&golden(b)));
-    (0..count)
-        .zip(columns)
-        .map(|(row, column)| [middle(column), middle(row)])
-        .collect()
+/// Declares constants, and lists them by name for the shader.
+macro_rules! shared {
+    ($($(#[$doc:meta])* $name:ident = $value:expr;)*) => {
+        $($(#[$doc])* pub const $name: f64 = $value;)*
+        pub const ALL: &[(&str, f64)] = &[$((stringify!($name), $name)),*];
+    };
 }
+pub(crate) use shared;
 
-/// Linear light to an 8-bit sRGB value.
-pub fn srgb_byte(linear: f64) -> u8 {
-    (srgb(linear) * 255.0).round() as u8
-}
+/// Sets which way up the discs around a normal and on a light are. No such axis is likely to lie along it.
+pub const DISC_UP: DVec3 = DVec3::new(0.36, 0.48, -0.8);
 
-/// Linear light to sRGB, from 0 to 1.
-pub fn srgb(linear: f64) -> f64 {
-    let linear = linear.clamp(0.0, 1.0);
-    if linear <= 0.003_130_8 {
-        12.92 * linear
-    } else {
-        1.055 * linear.powf(1.0 / 2.4) - 0.055
-    }
+/// The points on each line at which occlusion asks the distance field.
+pub const PROBES: u32 = 5;
+
+shared! {
+    /// Rays leave a hit from this many tolerances along its normal.
+    LIFT = 2.0;
+    /// The estimate is half the way to a smooth surface, so a hit is this many tolerances above one.
+    HIT_HEIGHT = 2.0;
+
+    LONGEST_REACH = 2.0;
+    /// Occlusion's lines start this share of their reach above the surface, whatever the picture's size.
+    FOOT = 6e-4;
+    /// The sine of the most that a line leans from the normal. Under 1, so that none runs along the surface.
+    LEAN = 0.85;
+    /// Each probe has a stretch this long of the root of the reach. Any beyond would weigh too little to matter.
+    PROBE_SPACING = 1.0 / 6.0;
+    /// A probe is in the open if the estimate is this share of its height.
+    OPEN_SLOPE = 0.4;
+
+    /// Two stops of a palette at one place are taken to be this far apart.
+    NARROWEST_RAMP = 1e-6;
+
+    /// The filmic curve's contrast, and the grey that it leaves as it is.
+    FILMIC_CONTRAST = 1.4;
+    MIDDLE_GREY = 0.18;
+    /// The depth of the background: beyond any solid, and finite so that it survives filtering.
+    NO_DEPTH = 1e13;
+
+    /// A small change of light is about this many 8-bit levels, times the change over the light's root.
+    LEVELS = 128.0;
+    /// Light below this is no easier to see noise in.
+    DARK = 0.005;
+    /// The samples of a pair mirror each other, so even shading cancels between them. Their
+    /// difference counts only this much, which is enough to notice an edge.
+    WITHIN_PAIRS = 0.2;
+    /// A pixel may hide something thin if its cone stopped this many pixel widths before its nearest hit.
+    SUSPECT_GAP = 24.0;
+    /// Such a pixel is judged as if one sample had been this many levels off.
+    SUSPECT_LEVELS = 64.0;
+    /// Rays can all miss a sliver of a wide lamp, or a small highlight nearby. This share of such
+    /// light's square counts as variance.
+    DOUBT = 2.4e-4;
+    /// A highlight is nearby within the halo that this share of the shininess would give.
+    HALO = 1.0 / 16.0;
 }

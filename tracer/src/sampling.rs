@@ -1,96 +1,229 @@
-//! Where a pixel's samples lie on the lens, on the lights and around the surface. All tracers use
-//! these same points, and none depends on a tile, a thread or a frame's number.
+//! Where a pixel's samples lie in the pixel, on the lens, on the lights and around the surface.
+//! Twin of sampling.wgsl.
+//!
+//! Every number is computed from the pixel, the sample and the dimension, and none depends on a
+//! tile, a thread or a frame's number. Any first few samples are spread evenly too, so a pixel can
+//! stop early.
 
-use std::f64::consts::TAU;
+use std::{f64::consts::TAU, ops::Range};
 
-use glam::{DVec2, DVec3};
-use quatfarm_scene::Frame;
+use glam::DVec2;
+use quatfarm_scene::{Filter, Frame};
 
-use crate::rules;
+/// The side of a *block*: the pixels that share their cones and stop sampling together.
+pub const BLOCK: u32 = quatfarm_scene::BLOCK_ROWS;
+pub const BLOCK_PIXELS: usize = (BLOCK * BLOCK) as usize;
 
-/// The ways in which a pixel can turn its discs of samples.
-pub const TURNS: u32 = 64;
-const GOLDEN_ANGLE: f64 = 2.399_963_229_728_653;
-/// Under 1, so that no probe runs along the surface.
-const LEAN: f64 = 0.85;
+/// Dimensions. A disc takes two: the angle, then the area within. The lean takes a third, for the probes' heights.
+pub const LENS: usize = 0;
+pub const LIGHT: usize = 2;
+pub const LEAN: usize = 4;
 
-#[derive(Clone, Debug)]
-pub struct Sample {
-    /// Right of and below the pixel's top left corner.
-    pub offset: DVec2,
-    /// In the unit disc, before the pixel's turn. So are `on_light`, one for each shadow ray.
-    pub on_lens: DVec2,
-    pub on_light: Vec<DVec2>,
-    /// Added to the normal, it gives the line along which occlusion is probed. The probes are not
-    /// turned from pixel to pixel: each sees a wide cone, so they leave no bands to break up.
-    pub lean: DVec3,
-    /// Where the probes stand within their stretches of that line, 0 to 1.
-    pub stagger: f64,
+/// A pixel's numbers form a lattice that stays whole at every power of two, shifted by a random
+/// amount. For each dimension, this holds the lattice's generator, the shift in grains from pixel to
+/// pixel in a block, and the factor on the block's seed. A search chose them for the least
+/// discrepancy: within a pixel, against [`Sampling::offset`], and over a block.
+pub const LATTICE: [[u32; 3]; 7] = [
+    [1785, 2879, 1],
+    [4227, 1731, 659],
+    [7803, 386, 755],
+    [6753, 2942, 437],
+    [5609, 1716, 1003],
+    [4589, 1125, 475],
+    [7087, 4039, 101],
+];
+/// Seeds and numbers have this many values, so that 32-bit floats compute them exactly.
+pub const GRAINS: u32 = 1 << 12;
+
+/// A pixel's place within its block. Each four members form a square.
+pub const fn member_at(member: usize) -> [u32; 2] {
+    let member = member as u32;
+    [
+        (member & 1) | (member >> 1 & 2),
+        (member >> 1 & 1) | (member >> 2 & 2),
+    ]
 }
 
-/// The most shadow rays that a sample sends to one light, or 1.
-pub fn light_points(frame: &Frame) -> usize {
-    let rays = frame.lights.iter().map(|light| frame.shadow_rays(light));
-    rays.fold(1, u32::max) as usize
+/// Of the block that holds this pixel, below [`GRAINS`].
+pub fn seed([x, y]: [u32; 2]) -> u32 {
+    let mixed = ((x / BLOCK) << 16 | (y / BLOCK)).wrapping_mul(0x9e37_79b1);
+    let mixed = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b);
+    (mixed ^ mixed >> 13).wrapping_mul(0xc2b2_ae35) / (u32::MAX / GRAINS + 1)
 }
 
-pub fn samples(frame: &Frame) -> Vec<Sample> {
-    let (count, light_points) = (frame.sight_rays() as usize, light_points(frame));
-    let (lens, light, sphere) = (disc(count), disc(count * light_points), sphere(count));
-    // Each use has an order of its own, so that no two go together.
-    let [for_lens, for_light, for_lean, for_stagger] =
-        [2.0, 3.0, 7.0, 11.0].map(|prime: f64| shuffled(count, prime.sqrt()));
-    let sample = |(index, offset): (usize, [f64; 2])| Sample {
-        offset: offset.into(),
-        on_lens: lens[for_lens[index]],
-        on_light: (light[for_light[index]..].iter().step_by(count).copied()).collect(),
-        lean: sphere[for_lean[index]] * LEAN,
-        stagger: (for_stagger[index] as f64 + 0.5) / count as f64,
-    };
-    let offsets = rules::sample_offsets(frame.sight_rays());
-    offsets.into_iter().enumerate().map(sample).collect()
+/// A number is the fraction of `seed * factor + term`. This gives the factor and the term.
+#[inline]
+pub fn factor_and_term(member: usize, index: u32, dimension: usize) -> [f64; 2] {
+    let [generator, per_member, factor] = LATTICE[dimension];
+    let on_lattice = index.reverse_bits().wrapping_mul(generator) / (u32::MAX / GRAINS + 1);
+    let term = f64::from((on_lattice + per_member * member as u32) % GRAINS) + 0.5;
+    [f64::from(factor), term].map(|value| value / f64::from(GRAINS))
 }
 
-/// A fraction of 2^32 that differs as much as it can between neighbouring pixels, so that any few
-/// of them average out. The factors are the first two powers of 1 / the plastic number.
-pub fn scatter(x: u32, y: u32) -> u32 {
-    (x.wrapping_mul(0xc13f_a9a9)).wrapping_add(y.wrapping_mul(0x91e1_0da5))
+/// One pixel's numbers, each between 0 and 1.
+#[derive(Clone, Copy)]
+pub struct Dice {
+    seed: u32,
+    member: usize,
 }
 
-/// The cosine and sine of the angle by which this pixel turns its discs. That trades the ghost
-/// images of a few fixed points for a fine grain.
-pub fn turn_at(x: u32, y: u32) -> DVec2 {
-    let turn = scatter(x, y) >> (u32::BITS - TURNS.ilog2());
-    DVec2::from_angle(TAU * f64::from(turn) / f64::from(TURNS))
+impl Dice {
+    pub fn at(pixel: [u32; 2]) -> Self {
+        let is_here = |&member: &usize| member_at(member) == pixel.map(|at| at % BLOCK);
+        Self {
+            seed: seed(pixel),
+            member: (0..BLOCK_PIXELS).find(is_here).expect("it is in a block"),
+        }
+    }
+
+    pub fn number(self, index: u32, dimension: usize) -> f64 {
+        let [factor, term] = factor_and_term(self.member, index, dimension);
+        (f64::from(self.seed) * factor + term).fract()
+    }
+
+    pub fn on_circle(self, index: u32, dimension: usize) -> DVec2 {
+        DVec2::from_angle(TAU * (self.number(index, dimension) - 0.5))
+    }
+
+    pub fn in_disc(self, index: u32, dimension: usize) -> DVec2 {
+        self.on_circle(index, dimension) * self.number(index, dimension + 1).sqrt()
+    }
 }
 
-/// A sunflower's spiral, moved so that its mean is the centre.
-fn disc(count: usize) -> Vec<DVec2> {
-    let point = |index: f64| {
-        DVec2::from_angle(index * GOLDEN_ANGLE) * ((index + 0.5) / count as f64).sqrt()
-    };
-    let points: Vec<_> = (0..count).map(|index| point(index as f64)).collect();
-    let mean = points.iter().sum::<DVec2>() / count as f64;
-    let centred = |point: &DVec2| (*point - mean).clamp_length_max(1.0);
-    points.iter().map(centred).collect()
+/// How a frame's pixels are sampled.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sampling {
+    /// The most sight rays of a pixel.
+    pub samples: u32,
+    pub filter: Filter,
+    /// As `image.noise`.
+    pub noise: f64,
 }
 
-/// The same spiral from pole to pole.
-fn sphere(count: usize) -> Vec<DVec3> {
-    let point = |index: f64| {
-        let height = 1.0 - (2.0 * index + 1.0) / count as f64;
-        (DVec2::from_angle(index * GOLDEN_ANGLE) * (1.0 - height * height).sqrt()).extend(height)
-    };
-    let points: Vec<_> = (0..count).map(|index| point(index as f64)).collect();
-    let mean = points.iter().sum::<DVec3>() / count as f64;
-    let centred = |point: &DVec3| (*point - mean).clamp_length_max(1.0);
-    points.iter().map(centred).collect()
+impl Sampling {
+    pub fn new(frame: &Frame) -> Self {
+        Self {
+            samples: frame.sight_rays(),
+            filter: frame.image.filter,
+            noise: frame.image.noise,
+        }
+    }
+
+    /// Right of and below the pixel's middle. These are Sobol's points, scrambled so that each pair
+    /// mirrors about the middle. One sample is the middle, and four are the rotated grid.
+    pub fn offset(self, sample: u32) -> DVec2 {
+        let first = sample.reverse_bits() >> 16;
+        let pascal = [(0x5555, 1), (0x3333, 2), (0x0f0f, 4), (0x00ff, 8)];
+        let second = (pascal.iter()).fold(first, |bits, (mask, by)| bits ^ (bits & mask) << by);
+        let cells = self.samples.next_power_of_two();
+        let place = |digits: u32, shift: u32| {
+            let digits = [1, 2, 4, 8]
+                .iter()
+                .fold(digits, |bits, by| bits ^ bits >> by);
+            let cell = ((digits ^ shift) * cells) >> 16;
+            let even = f64::from(2 * cell + 1) / f64::from(cells) - 1.0;
+            self.filter.radius()
+                * match self.filter {
+                    Filter::Box => even,
+                    // As dense as a tent is high.
+                    Filter::Smooth => (1.0 - (1.0 - even.abs()).sqrt()).copysign(even),
+                }
+        };
+        DVec2::new(place(first, 0x1400), place(second, 0x7c00))
+    }
+
+    /// How far the farthest sample is from its pixel's middle.
+    pub fn spread(self) -> f64 {
+        let lengths = (0..self.samples).map(|sample| self.offset(sample).length_squared());
+        lengths.fold(0.0, f64::max).sqrt()
+    }
+
+    /// The samples that a block takes next, having taken `taken`, before it asks whether it may stop.
+    pub fn round_after(self, taken: u32) -> Range<u32> {
+        let end = match taken {
+            _ if self.noise == 0.0 => self.samples,
+            0 => (self.samples.next_power_of_two() / 16).max(4),
+            _ => 2 * taken,
+        };
+        taken..end.min(self.samples)
+    }
+
+    pub fn may_stop_early(self) -> bool {
+        self.round_after(0).end < self.samples
+    }
+
+    /// Times a pixel's variance, the square of its error. Random samples would gain with
+    /// their number, and evenly spread ones on an edge with its power 1.5. Pictures lie in between.
+    pub fn error_per_variance(taken: u32) -> f64 {
+        0.7 / (f64::from(taken) * f64::from(taken).sqrt().sqrt())
+    }
 }
 
-/// The numbers below `count`, in the order of their multiples of an irrational number.
-fn shuffled(count: usize, irrational: f64) -> Vec<usize> {
-    let key = |index: &usize| ((*index + 1) as f64 * irrational).fract();
-    let mut order: Vec<usize> = (0..count).collect();
-    order.sort_by(|a, b| key(a).total_cmp(&key(b)));
-    order
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    fn sampling(samples: u32) -> Sampling {
+        Sampling {
+            samples,
+            filter: Filter::Box,
+            noise: 1.0,
+        }
+    }
+
+    #[test]
+    fn every_power_of_two_of_first_samples_is_centred_and_has_a_row_and_column_each() {
+        assert_eq!(sampling(1).offset(0), DVec2::ZERO);
+        for (samples, first) in [
+            (4, 4),
+            (16, 4),
+            (16, 16),
+            (192, 64),
+            (1024, 2),
+            (1024, 1024),
+        ] {
+            let offsets: Vec<_> = (0..first).map(|s| sampling(samples).offset(s)).collect();
+            assert_eq!(offsets.iter().sum::<DVec2>(), DVec2::ZERO);
+            for axis in 0..2 {
+                let cell = |offset: &DVec2| ((offset[axis] + 0.5) * f64::from(first)) as u32;
+                let cells: HashSet<_> = offsets.iter().map(cell).collect();
+                assert_eq!(cells, (0..first).collect());
+            }
+        }
+    }
+
+    #[test]
+    fn rounds_take_every_sample_once() {
+        for samples in 1..=1024 {
+            let mut taken = 0;
+            while taken < samples {
+                let round = sampling(samples).round_after(taken);
+                assert!(round.start == taken && (taken + 1..=samples).contains(&round.end));
+                taken = round.end;
+            }
+        }
+    }
+
+    /// Or an error would stay however many samples a pixel took.
+    #[test]
+    fn no_two_dimensions_go_together() {
+        let (dice, sampling) = (Dice::at([77, 1234]), sampling(1024));
+        let value = |sample, dimension| match dimension {
+            7 | 8 => sampling.offset(sample)[dimension - 7] + 0.5,
+            _ => dice.number(sample, dimension),
+        };
+        for (a, b) in (0..9).flat_map(|a| (0..a).map(move |b| (a, b))) {
+            let mut counts = [[0; 4]; 4];
+            for sample in 0..1024 {
+                counts[(4.0 * value(sample, a)) as usize][(4.0 * value(sample, b)) as usize] += 1;
+            }
+            let is_fair = |count: &i32| (52..=76).contains(count);
+            assert!(
+                counts.as_flattened().iter().all(is_fair),
+                "{a} {b}: {counts:?}"
+            );
+        }
+    }
 }

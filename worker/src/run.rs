@@ -245,6 +245,7 @@ impl Worker {
                 self.failures.push(TileFailure {
                     tile: tile_ref,
                     cause,
+                    is_of_the_scene: false,
                 });
                 self.resting_until = Instant::now() + LOOK_AGAIN;
                 receipt.hand_back().await;
@@ -305,18 +306,21 @@ impl Worker {
                 self.holding.release(ticket, false).await;
                 self.pull_due = Instant::now();
             }
-            Event::TileFailed(tile, cause) => {
+            Event::TileFailed(failure) => {
+                let TileFailure { tile, cause, .. } = &failure;
                 metrics.count("failed");
                 tracing::warn!(job = %tile.job, "the tile of {} failed: {cause}", tile.rows);
                 self.holding.release(ticket, false).await;
-                self.streak.note_failure(tile);
+                if !failure.is_of_the_scene {
+                    self.streak.note_failure(*tile);
+                }
                 if self.streak.is_too_long() {
                     return Err(WorkerError::OutOfService(format!(
                         "tile after tile fails: {cause}"
                     )));
                 }
                 self.resting_until = Instant::now() + self.streak.rest();
-                self.failures.push(TileFailure { tile, cause });
+                self.failures.push(failure);
             }
             Event::TracerFailed(cause) => {
                 metrics.count("failed");

@@ -8,8 +8,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use quatfarm_dispatch::{Spent, TileRef, WorkerProfile};
-use quatfarm_engine::{EngineError, Rendered};
+use quatfarm_dispatch::{Spent, TileFailure, TileRef, WorkerProfile};
+use quatfarm_engine::{EngineError, Rendered, TraceError};
 use quatfarm_queue::{BandResult, Queue, ResultHead};
 use quatfarm_scene::{Frame, Rows, row_cost};
 use tokio::sync::{Semaphore, mpsc};
@@ -29,7 +29,7 @@ pub enum Event {
     },
     Cancelled,
     /// The tracer still passes its self-check, so the tile may be at fault.
-    TileFailed(TileRef, String),
+    TileFailed(TileFailure),
     /// The tracer is no longer fit for any tile.
     TracerFailed(String),
 }
@@ -70,6 +70,15 @@ impl TileTask {
         let _ = self.workshop.events.send((self.ticket, event));
     }
 
+    fn failure(&self, cause: String, is_of_the_scene: bool) -> Event {
+        let tile = self.tile;
+        Event::TileFailed(TileFailure {
+            tile,
+            cause,
+            is_of_the_scene,
+        })
+    }
+
     fn is_cancelled(&self) -> bool {
         self.cancel.load(Ordering::Relaxed)
     }
@@ -97,15 +106,18 @@ impl TileTask {
                     });
                     return Ok(rendered);
                 }
-                Ok(Err(EngineError::Cancelled)) => return Err(Event::Cancelled),
-                Ok(Err(lost @ EngineError::DeviceLost(_))) => {
+                Ok(Err(EngineError::Trace(TraceError::Cancelled))) => return Err(Event::Cancelled),
+                Ok(Err(EngineError::Trace(lost @ TraceError::DeviceLost(_)))) => {
                     return Err(Event::TracerFailed(lost.to_string()));
+                }
+                Ok(Err(EngineError::Trace(limit @ TraceError::TooManySteps(_)))) => {
+                    return Err(self.failure(limit.to_string(), true));
                 }
                 Ok(Err(error)) => error.to_string(),
                 Err(panic) => panic.to_string(),
             };
         Err(match self_check(self.workshop.tracer.clone()).await {
-            Ok(()) => Event::TileFailed(self.tile, cause),
+            Ok(()) => self.failure(cause, false),
             Err(_) => Event::TracerFailed(cause),
         })
     }

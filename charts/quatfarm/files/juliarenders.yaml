@@ -613,10 +613,13 @@ spec:
                 default:
                   alpha: false
                   bitDepth: 8
+                  filter: box
                   format: png
                   height: 1280
                   layers: []
+                  noise: 1.0
                   samples: 4
+                  scale: 1.0
                   width: 1280
                 description: The size and sampling of the picture, and its file.
                 properties:
@@ -641,6 +644,15 @@ spec:
                     minimum: 1.0
                     nullable: true
                     type: integer
+                  filter:
+                    default: box
+                    description: |-
+                      box averages each pixel's own square. smooth reaches into its neighbours, which softens
+                      bright edges.
+                    enum:
+                    - box
+                    - smooth
+                    type: string
                   format:
                     default: png
                     description: "png, in sRGB, or exr: linear OpenEXR in 16-bit floats, with no tone curve."
@@ -665,8 +677,19 @@ spec:
                       type: string
                     maxItems: 2
                     type: array
+                  noise:
+                    default: 1.0
+                    description: >-
+                      The error, in 8-bit levels, at which a pixel may stop taking samples. 0 never
+                      stops early.
+                    format: double
+                    maximum: 255.0
+                    minimum: 0.0
+                    type: number
                   region:
-                    description: Renders only this rectangle, with the pixels that the whole picture has there.
+                    description: >-
+                      Renders only this rectangle of the full size, with the pixels that the whole
+                      picture has there.
                     nullable: true
                     properties:
                       height:
@@ -701,11 +724,23 @@ spec:
                     type: object
                   samples:
                     default: 4
-                    description: Rays per pixel, 1 to 1024. More gives smoother edges.
+                    description: >-
+                      The most samples that a pixel gets, 1 to 1024. More gives smoother edges and
+                      less grain.
                     format: int32
                     maximum: 1024.0
                     minimum: 1.0
                     type: integer
+                  scale:
+                    default: 1.0
+                    description: >-
+                      Renders a smaller copy that has the full size's surface, to preview it. Above
+                      0, and at most 1.
+                    exclusiveMinimum: true
+                    format: double
+                    maximum: 1.0
+                    minimum: 0.0
+                    type: number
                   width:
                     default: 1280
                     description: Pixels across, 1 to 131072.

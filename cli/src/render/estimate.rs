@@ -55,7 +55,7 @@ fn of_frame(
     cancel: &AtomicBool,
 ) -> anyhow::Result<Estimate> {
     let height = frame.rows().len();
-    let bands = sample_bands(height, tile_rows);
+    let bands = sample_bands(frame, tile_rows);
     let scale = f64::from(height) / f64::from(bands.iter().map(|band| band.len()).sum::<u32>());
     let mut best = trace_all(engine, frame, &bands, cancel)?;
     for _ in 1..MOST_PASSES {
@@ -72,9 +72,9 @@ fn of_frame(
 }
 
 /// Bands on the grid of the real tiles, and no taller than they are.
-fn sample_bands(height: u32, tile_rows: u32) -> Vec<Rows> {
-    let all: Vec<Rows> = Rows::new(0, height)
-        .tiles(tile_rows.min(BAND_ROWS))
+fn sample_bands(frame: &Frame, tile_rows: u32) -> Vec<Rows> {
+    let all: Vec<Rows> = frame
+        .tiles(frame.rows(), tile_rows.min(BAND_ROWS))
         .collect();
     let count = all.len().min(BANDS as usize);
     (0..count)

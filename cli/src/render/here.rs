@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use quatfarm_engine::{Engine, EngineError, FilePart};
+use quatfarm_engine::{Engine, EngineError, FilePart, TraceError};
 
 use super::{finishers::Finishers, task::Task};
 use crate::output::Output;
@@ -30,7 +30,7 @@ pub fn render(task: Task, engine: &Engine, cancel: &AtomicBool) -> anyhow::Resul
     });
     files.finishers.wait()?;
     match outcome {
-        Err(EngineError::Cancelled) => bail!(Task::interruption(film)),
+        Err(EngineError::Trace(TraceError::Cancelled)) => bail!(Task::interruption(film)),
         outcome => task.finish(outcome?.hit, &engine.name()),
     }
 }

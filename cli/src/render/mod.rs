@@ -11,7 +11,7 @@ use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 use anyhow::Context;
 use clap::builder::BoolishValueParser;
 use indicatif::DecimalBytes;
-use quatfarm_engine::Engine;
+use quatfarm_engine::{Engine, Options};
 use quatfarm_scene::Manifest;
 
 use self::{estimate::estimate, task::Task};
@@ -62,12 +62,15 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     }
     // Only now, so that Ctrl-C still ends a wait on standard input.
     let cancel = signals::stop_flag()?;
-    with_engines(&manifests, args.engine, |manifest, engine| {
-        match args.estimate {
+    with_engines(
+        &manifests,
+        &args.engine,
+        !args.estimate,
+        |manifest, engine| match args.estimate {
             true => forecast(manifest, engine, &cancel),
             false => here::render(task(manifest)?, engine, &cancel),
-        }
-    })
+        },
+    )
 }
 
 fn apply_flags(
@@ -92,7 +95,8 @@ fn apply_flags(
 /// Gives each manifest the engine that it asks for. One engine serves a run of manifests.
 fn with_engines<'a>(
     manifests: &'a [Manifest],
-    flags: EngineFlags,
+    flags: &EngineFlags,
+    starts_early: bool,
     work: impl Fn(&'a Manifest, &Engine) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let backend = |manifest: &Manifest| match (flags.backend, manifest.render.scheduling.backend) {
@@ -101,7 +105,11 @@ fn with_engines<'a>(
         (flag, _) => flag,
     };
     for run in manifests.chunk_by(|a, b| backend(a) == backend(b)) {
-        let engine = Engine::new(flags.with_backend(backend(&run[0])).options())?;
+        let options = flags.with_backend(backend(&run[0])).options();
+        let engine = Engine::new(Options {
+            starts_early,
+            ..options
+        })?;
         for manifest in run {
             work(manifest, &engine).with_context(|| manifest.name.clone())?;
         }

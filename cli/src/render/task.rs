@@ -33,7 +33,7 @@ impl<'a> Task<'a> {
         let missing = if film.is_still() {
             vec![0]
         } else {
-            frame_folder::missing(&place, film)?
+            frame_folder::missing_to_render(&place, film)?
         };
         let bar = progress_bar(
             name,

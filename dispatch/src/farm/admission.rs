@@ -112,7 +112,7 @@ impl Farm {
                 .saturating_sub(ranked.iter().filter(|(.., job)| allows(job)).count());
             ranked.extend(express.extract_if(.., |(.., job)| allows(job)).take(short));
         }
-        express.sort_by_key(|(_, class, .., job)| (*class, self.jobs[job].cost));
+        express.sort_by_key(|(_, class, .., job)| (*class, self.jobs[job].cost()));
         express.truncate(EXPRESS_PLACES);
         ranked
             .into_iter()

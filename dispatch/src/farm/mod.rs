@@ -60,8 +60,6 @@ pub struct Farm {
 struct Entry {
     submission: Submission,
     arrival: u64,
-    /// Of the whole image.
-    cost: u64,
     /// Worker-seconds in all.
     served: f64,
     shared: bool,
@@ -111,6 +109,10 @@ impl Entry {
         &self.submission.job.namespace
     }
 
+    fn cost(&self) -> u64 {
+        self.submission.job.film.cost() as u64
+    }
+
     fn priority(&self) -> i32 {
         self.submission.policy.scheduling.priority
     }
@@ -135,7 +137,6 @@ impl Farm {
             Some(entry) => entry.submission = submission,
             None => {
                 let entry = Entry {
-                    cost: submission.job.film.cost() as u64,
                     submission,
                     arrival: self.submissions,
                     served: 0.0,

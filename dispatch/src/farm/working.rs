@@ -79,7 +79,7 @@ impl Farm {
             .map(|(id, _)| id.as_str())
             .collect();
         if let Some(entry) = self.jobs.get_mut(&job)
-            && let Some(verdict) = entry.blame.note(rows, &failure.cause, by, able.into_iter())
+            && let Some(verdict) = entry.blame.note(failure, by, able.into_iter())
         {
             let tile = entry.submission.job.film.describe(rows);
             entry.outcome = Some(Outcome::BadTile(format!("the tile of {tile} {verdict}")));
@@ -203,7 +203,7 @@ impl Farm {
                     Reverse(entry.priority()),
                     millis(of_namespace),
                     millis(of_job),
-                    (entry.cost, entry.arrival),
+                    (entry.cost(), entry.arrival),
                     *job,
                 )
             })

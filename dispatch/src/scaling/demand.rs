@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use quatfarm_scene::{Backend, Precision, row_cost};
+use quatfarm_scene::Backend;
 
 use crate::{JobId, Standing, Submission, Wait};
 
@@ -23,7 +23,7 @@ pub struct Demand {
     pub job: JobId,
     pub namespace: String,
     pub backend: Backend,
-    /// It is traced in 64 bits, so a GPU worker would use its CPU.
+    /// Most of it is traced in 64 bits, so a GPU worker would use its CPU.
     pub double: bool,
     /// Tile cost left.
     pub cost: f64,
@@ -67,8 +67,8 @@ pub fn demands(renders: &[Unfinished]) -> Vec<Demand> {
             job: job.id,
             namespace: job.namespace.clone(),
             backend: policy.scheduling.backend,
-            double: job.film.first().precision() == Precision::Double,
-            cost: row_cost(job.film.first()) as f64 * f64::from(rows),
+            double: job.film.share_in_f64() > 0.5,
+            cost: job.film.cost() * f64::from(rows) / f64::from(job.film.reel().len()),
             seats: tiles.min(policy.scheduling.max_workers.unwrap_or(u32::MAX)),
             namespace_workers: policy.namespace_workers,
             keep: render.keep,

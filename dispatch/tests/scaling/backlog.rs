@@ -13,6 +13,7 @@ fn submission() -> Submission {
     } = Render::from_spec(spec).unwrap();
     Submission {
         job: Job {
+            revision: Default::default(),
             trial: false,
             id: JobId::new("uid", &film),
             namespace: "art".into(),

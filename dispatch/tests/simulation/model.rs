@@ -57,6 +57,7 @@ pub fn submission(index: usize, namespace: &str, tiles: u32, policy: Policy) -> 
             namespace: namespace.into(),
             name: index.to_string(),
             film,
+            revision: Default::default(),
             trial: false,
         },
         policy,

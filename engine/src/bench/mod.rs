@@ -1,5 +1,6 @@
 //! Measures every tracer that this machine has, through the whole pipeline up to the PNG's bytes.
 
+mod report;
 mod scenes;
 
 use std::{
@@ -13,90 +14,55 @@ use std::{
     time::{Duration, Instant},
 };
 
-use quatfarm_scene::tile_rows;
+use quatfarm_scene::{Frame, tile_rows};
 use quatfarm_tracer::{
+    TraceError,
     compare::Comparison,
     cpu::{self, SimdLevel},
-    gpu::{Gpu, Shader},
+    gpu::{self, Adapter, Gpu, GpuChoice, Shader},
 };
+pub use report::*;
 pub use scenes::BenchScene;
-use serde::Serialize;
 
 use crate::{Engine, EngineError, Summary, Tracer};
 
-/// The pictures that are checked are this wide: the least that the rule for a match is meant for.
-const CHECK_SIZE: u32 = 400;
-/// The reference tracer's pictures are this many times narrower, or it would take most of the time.
+/// The pictures of the reference tracer, and of a software adapter, are this many times narrower,
+/// or they would take most of the time.
 const REFERENCE_SHRINK: u32 = 8;
+const SOFTWARE_SHRINK: u32 = 4;
+/// A run is as many copies of the picture as take this share of the scene's time, since a fast GPU
+/// has finished one before it is full.
+const RUNS_PER_SCENE: u32 = 8;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Plan {
-    /// The pictures' width and height, from 1 to 131072.
+    /// As in [`BenchScene::frame`].
     pub size: u32,
     pub threads: Option<NonZeroUsize>,
+    /// Each is measured alone.
+    pub gpus: GpuChoice,
     /// Each scene is rendered again until it has had this long. The fastest run counts.
     pub time_per_scene: Duration,
     /// Scenes that are not done by then are left out.
     pub time_limit: Duration,
 }
 
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Report {
-    pub tracers: Vec<TracerReport>,
-    /// Why no GPU was measured.
-    pub no_gpu: Option<String>,
-    /// Whether the time limit left some scenes out.
-    pub cut_short: bool,
+enum Entrant<'a> {
+    Reference,
+    Cpu(SimdLevel),
+    Gpu(&'a Adapter, Shader),
 }
 
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct TracerReport {
-    pub tracer: String,
-    pub hardware: String,
-    /// The "GPU" is a program on the CPU, so its figures say nothing of a real one.
-    pub software_adapter: bool,
-    pub threads: usize,
-    /// How the paper's scenes compare with the reference tracer's. Empty for that tracer itself.
-    pub checks: Vec<Check>,
-    pub scenes: Vec<Measurement>,
-    /// For the SIMD tracers only.
-    pub arithmetic: Option<Arithmetic>,
-}
-
-/// The innermost loop on one core, against a loop of nothing but multiply-adds.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Arithmetic {
-    pub kernel_flops: f64,
-    pub peak_flops: f64,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Check {
-    pub scene: &'static str,
-    pub matches: bool,
-    pub detail: String,
-}
-
-/// The three parts are summed over threads. A GPU's tracing is timed by its own clock.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Measurement {
-    pub scene: &'static str,
-    pub size: u32,
-    /// Primary rays, over the time on the clock.
-    pub rays_per_second: f64,
-    pub seconds: f64,
-    pub tracing_seconds: f64,
-    pub read_back_seconds: f64,
-    pub encoding_seconds: f64,
+struct Bench<'a> {
+    plan: &'a Plan,
+    /// The reference tracer's pictures.
+    expected: Vec<(BenchScene, Vec<u8>)>,
+    out_of_time: &'a AtomicBool,
 }
 
 /// `finished` hears of each tracer as soon as it is measured.
 pub fn run(
-    plan: Plan,
+    plan: &Plan,
     mut finished: impl FnMut(&TracerReport) -> io::Result<()>,
 ) -> Result<Report, EngineError> {
     let out_of_time = &AtomicBool::new(false);
@@ -106,142 +72,193 @@ pub fn run(
             let late = returned.recv_timeout(plan.time_limit) == Err(RecvTimeoutError::Timeout);
             out_of_time.store(late, Ordering::Relaxed);
         });
-        let reference = Engine::with_tracer(Tracer::Reference, plan.threads)?;
-        let expected =
-            BenchScene::PAPER.map(|scene| reference.render_pixels(&scene.frame(CHECK_SIZE), None));
-        let expected = expected.into_iter().collect::<Result<Vec<_>, _>>()?;
-
-        let mut report = Report {
-            tracers: Vec::new(),
-            no_gpu: None,
-            cut_short: false,
-        };
-        for entrant in entrants() {
-            if out_of_time.load(Ordering::Relaxed) {
-                break;
+        let mut report = Report::default();
+        let adapters = gpu::find(&plan.gpus, false).or_else(|_| gpu::find(&plan.gpus, true));
+        let adapters = adapters
+            .map_err(|reason| report.no_gpu = Some(reason.to_string()))
+            .unwrap_or_default();
+        let bench = Bench::new(plan, out_of_time)?;
+        for entrant in entrants(&adapters).take_while(|_| !out_of_time.load(Ordering::Relaxed)) {
+            match bench.assess(entrant) {
+                Err(EngineError::NoGpu(reason)) => report.no_gpu = Some(reason.to_string()),
+                measured => finished(report.tracers.push_mut(measured?))?,
             }
-            let tracer = match entrant {
-                Entrant::Reference => Tracer::Reference,
-                Entrant::Cpu(level) => Tracer::Cpu(level),
-                Entrant::Gpu(_) if report.no_gpu.is_some() => continue,
-                Entrant::Gpu(shader) => match Gpu::open(true, shader) {
-                    Ok(gpu) => Tracer::Gpu(gpu, SimdLevel::best()),
-                    Err(reason) => {
-                        report.no_gpu = Some(reason.to_string());
-                        continue;
-                    }
-                },
-            };
-            let engine = Engine::with_tracer(tracer, plan.threads)?;
-            let measured = assess(entrant, &engine, &expected, plan, out_of_time)?;
-            finished(&measured)?;
-            report.tracers.push(measured);
         }
         report.cut_short = out_of_time.load(Ordering::Relaxed);
         Ok(report)
     })
 }
 
-#[derive(Clone, Copy)]
-enum Entrant {
-    Reference,
-    Cpu(SimdLevel),
-    Gpu(Shader),
-}
-
 /// Those that render for users come first, in case time runs out.
-fn entrants() -> impl Iterator<Item = Entrant> {
+fn entrants(adapters: &[Adapter]) -> impl Iterator<Item = Entrant<'_>> {
     let mut levels = SimdLevel::available().into_iter().map(Entrant::Cpu);
-    let shaders = [Shader::Tuned, Shader::Textbook, Shader::Checked].map(Entrant::Gpu);
-    levels
-        .next()
-        .into_iter()
-        .chain(shaders)
+    let shaders = [
+        Shader::Tuned,
+        Shader::Counting,
+        Shader::Textbook,
+        Shader::Checked,
+    ];
+    let gpus = (shaders.into_iter()).flat_map(|shader| {
+        adapters
+            .iter()
+            .map(move |adapter| Entrant::Gpu(adapter, shader))
+    });
+    (levels.next().into_iter())
+        .chain(gpus)
         .chain(levels)
         .chain([Entrant::Reference])
 }
 
-fn assess(
-    entrant: Entrant,
-    engine: &Engine,
-    expected: &[Vec<u8>],
-    plan: Plan,
-    out_of_time: &AtomicBool,
-) -> Result<TracerReport, EngineError> {
-    let (name, scenes): (_, &[_]) = match entrant {
-        Entrant::Reference => ("reference".into(), &BenchScene::ALL),
-        Entrant::Cpu(level) => (format!("cpu-{level}"), &BenchScene::ALL),
-        Entrant::Gpu(Shader::Tuned) => ("gpu".into(), &BenchScene::ALL),
-        Entrant::Gpu(Shader::Checked) => ("gpu-with-checks".into(), &BenchScene::PAPER),
-        Entrant::Gpu(Shader::Textbook) => ("gpu-textbook".into(), &BenchScene::PAPER),
-    };
-    let (size, expected) = match entrant {
-        Entrant::Reference => (plan.size.div_ceil(REFERENCE_SHRINK), &[][..]),
-        _ => (plan.size, expected),
-    };
-    let mut report = TracerReport {
-        tracer: name,
-        hardware: engine.name(),
-        software_adapter: matches!(engine.tracer(), Tracer::Gpu(gpu, _) if gpu.is_software()),
-        threads: engine.threads(),
-        checks: Vec::new(),
-        scenes: Vec::new(),
-        arithmetic: None,
-    };
-    if let Entrant::Cpu(level) = entrant {
-        let cpu::Arithmetic { kernel, peak } = cpu::arithmetic(level);
-        report.arithmetic = Some(Arithmetic {
-            kernel_flops: kernel,
-            peak_flops: peak,
-        });
+impl<'a> Bench<'a> {
+    fn new(plan: &'a Plan, out_of_time: &'a AtomicBool) -> Result<Self, EngineError> {
+        let reference = Engine::with_tracer(Tracer::Reference, plan.threads)?;
+        let draw = |scene: BenchScene| {
+            Ok((
+                scene,
+                reference.render_pixels(&scene.frame_to_check(), None)?,
+            ))
+        };
+        let checked = BenchScene::PAPER.into_iter().chain(BenchScene::GALLERY);
+        let expected = checked.map(draw).collect::<Result<_, EngineError>>()?;
+        Ok(Self {
+            plan,
+            expected,
+            out_of_time,
+        })
     }
-    // This also warms the tracer up.
-    for (scene, expected) in BenchScene::PAPER.into_iter().zip(expected) {
-        let frame = scene.frame(CHECK_SIZE);
-        let found = Comparison::new(&frame, &engine.render_pixels(&frame, None)?, expected);
-        report.checks.push(Check {
-            scene: scene.name(),
-            matches: found.matches(),
-            detail: found.to_string(),
-        });
-    }
-    for &scene in scenes {
-        match measure(engine, scene, size, plan.time_per_scene, out_of_time) {
-            Err(EngineError::Cancelled) => break,
-            measurement => report.scenes.push(measurement?),
-        }
-    }
-    Ok(report)
-}
 
-fn measure(
-    engine: &Engine,
-    scene: BenchScene,
-    size: u32,
-    time: Duration,
-    out_of_time: &AtomicBool,
-) -> Result<Measurement, EngineError> {
-    let frame = scene.frame(size);
-    let rows = tile_rows(&frame, None);
-    let once = || {
-        let start = Instant::now();
-        let frames = iter::once(frame.clone());
-        let summary = engine.render_files(scene.name(), frames, rows, out_of_time, |_| Ok(()));
-        summary.map(|summary| (start.elapsed(), summary))
-    };
-    let start = Instant::now();
-    let mut fastest = once()?;
-    while start.elapsed() < time {
-        fastest = std::cmp::min_by_key(fastest, once()?, |(elapsed, _)| *elapsed);
+    fn assess(&self, entrant: Entrant) -> Result<TracerReport, EngineError> {
+        let (paper, gallery) = (BenchScene::PAPER.to_vec(), BenchScene::GALLERY.to_vec());
+        let plain = [&paper[..], &BenchScene::VARIANTS].concat();
+        let all = [&plain[..], &gallery].concat();
+        let (name, scenes) = match entrant {
+            Entrant::Reference => ("reference".into(), plain),
+            Entrant::Cpu(level) => (format!("cpu-{level}"), all),
+            Entrant::Gpu(_, Shader::Tuned) => ("gpu".into(), all),
+            Entrant::Gpu(_, Shader::Counting) => ("gpu-counting-lanes".into(), gallery),
+            Entrant::Gpu(_, Shader::Checked) => ("gpu-with-checks".into(), paper),
+            Entrant::Gpu(_, Shader::Textbook) => ("gpu-textbook".into(), paper),
+        };
+        let tracer = match entrant {
+            Entrant::Reference => Tracer::Reference,
+            Entrant::Cpu(level) => Tracer::Cpu(level),
+            Entrant::Gpu(adapter, shader) => Tracer::on_gpu(Gpu::open(adapter, shader)?),
+        };
+        let engine = Engine::with_tracer(tracer, self.plan.threads)?;
+        let mut report = TracerReport {
+            tracer: name,
+            hardware: engine.name(),
+            software_adapter: engine.tracer().gpus().iter().any(|gpu| gpu.is_software()),
+            threads: engine.threads(),
+            checks: Vec::new(),
+            scenes: Vec::new(),
+            arithmetic: None,
+        };
+        let shrink = match entrant {
+            Entrant::Reference => REFERENCE_SHRINK,
+            _ if report.software_adapter => SOFTWARE_SHRINK,
+            _ => 1,
+        };
+        if let Entrant::Cpu(level) = entrant {
+            let cpu::Arithmetic { kernel, peak } = cpu::arithmetic(level);
+            report.arithmetic = Some(Arithmetic {
+                kernel_flops: kernel,
+                peak_flops: peak,
+            });
+        }
+        for scene in scenes {
+            // This also warms the tracer up.
+            let expected = self
+                .expected
+                .iter()
+                .find(|(checked, _)| checked.name == scene.name);
+            if let Some((_, expected)) = expected.filter(|_| !matches!(entrant, Entrant::Reference))
+            {
+                let frame = scene.frame_to_check();
+                let found = Comparison::new(&frame, &engine.render_pixels(&frame, None)?, expected);
+                report.checks.push(Check {
+                    scene: scene.name,
+                    matches: found.matches(),
+                    detail: found.to_string(),
+                });
+            }
+            match self.fastest_run(
+                &engine,
+                scene.name,
+                &scene.frame(self.plan.size.div_ceil(shrink)),
+            ) {
+                Err(EngineError::Trace(TraceError::Cancelled)) => break,
+                measurement => report.scenes.push(measurement?),
+            }
+        }
+        Ok(report)
     }
-    let (elapsed, Summary { rays, timings, .. }) = fastest;
-    Ok(Measurement {
-        scene: scene.name(),
-        size,
-        rays_per_second: rays as f64 / elapsed.as_secs_f64(),
-        seconds: elapsed.as_secs_f64(),
-        tracing_seconds: timings.tracing.as_secs_f64(),
-        read_back_seconds: timings.read_back.as_secs_f64(),
-        encoding_seconds: timings.encoding.as_secs_f64(),
-    })
+
+    fn fastest_run(
+        &self,
+        engine: &Engine,
+        scene: &'static str,
+        frame: &Frame,
+    ) -> Result<Measurement, EngineError> {
+        let (start, time) = (Instant::now(), self.plan.time_per_scene);
+        let mut fastest = self.run_once(engine, scene, frame, 1)?;
+        while start.elapsed() < time {
+            let copies = ((time / RUNS_PER_SCENE).as_secs_f64() / fastest.seconds).ceil() as u32;
+            let run = self.run_once(engine, scene, frame, copies)?;
+            fastest = std::cmp::min_by(fastest, run, |a, b| a.seconds.total_cmp(&b.seconds));
+        }
+        Ok(fastest)
+    }
+
+    fn run_once(
+        &self,
+        engine: &Engine,
+        scene: &'static str,
+        frame: &Frame,
+        copies: u32,
+    ) -> Result<Measurement, EngineError> {
+        let take_submissions = || {
+            engine
+                .tracer()
+                .gpus()
+                .first()
+                .map(|gpu| gpu.take_submissions())
+        };
+        take_submissions();
+        let (start, frames) = (
+            Instant::now(),
+            iter::repeat_n(frame.clone(), copies as usize),
+        );
+        let Summary { rays, timings, .. } = engine.render_files(
+            scene,
+            frames,
+            tile_rows(frame, None),
+            self.out_of_time,
+            |_| Ok(()),
+        )?;
+        let (elapsed, [size, height]) = (start.elapsed(), frame.image.size());
+        let each = |time: Duration| time.as_secs_f64() / f64::from(copies);
+        Ok(Measurement {
+            scene,
+            size,
+            height,
+            rays_per_second: rays as f64 / elapsed.as_secs_f64(),
+            seconds: each(elapsed),
+            tracing_seconds: each(timings.tracing),
+            read_back_seconds: each(timings.read_back),
+            encoding_seconds: each(timings.encoding),
+            gpu: take_submissions().map(|log| GpuFigures {
+                kernel_rays_per_second: rays as f64 / log.total_time.as_secs_f64(),
+                submissions: f64::from(log.count) / f64::from(copies),
+                mean_submission_seconds: log.total_time.as_secs_f64() / f64::from(log.count),
+                longest_submission_seconds: log.longest_time.as_secs_f64(),
+                most_threads: log.most_threads,
+                host_seconds_per_pixel: each(
+                    log.recording_time + timings.read_back + timings.encoding,
+                ) / f64::from(size)
+                    / f64::from(height),
+                simulated_busy_lanes: log.busy_lanes(),
+            }),
+        })
+    }
 }

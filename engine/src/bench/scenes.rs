@@ -1,51 +1,104 @@
 //! The scenes that the benchmark traces.
 
-use quatfarm_scene::{Frame, Scene};
+use quatfarm_scene::{Frame, Scene, read_manifests};
 
 const PAPER_1: [f64; 4] = [-0.162, 0.163, 0.56, -0.599];
 const PAPER_2: [f64; 4] = [-0.8, 0.2, 0.3, 0.0];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BenchScene {
-    Paper1,
-    Paper2,
-    /// Every ray hits.
-    CloseUp,
-    SixteenSamples,
-    TwoHundredIterations,
+#[derive(Clone, Copy)]
+pub struct BenchScene {
+    pub name: &'static str,
+    source: Source,
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    /// An edit of the paper's first scene.
+    Paper(fn(&mut Scene)),
+    Manifest(&'static str),
+}
+
+macro_rules! example {
+    ($name:literal) => {
+        BenchScene {
+            name: $name,
+            source: Source::Manifest(include_str!(concat!("../../../examples/", $name, ".yaml"))),
+        }
+    };
 }
 
 impl BenchScene {
-    pub const ALL: [Self; 5] = [
-        Self::Paper1,
-        Self::Paper2,
-        Self::CloseUp,
-        Self::SixteenSamples,
-        Self::TwoHundredIterations,
+    pub const PAPER: [Self; 2] = [
+        Self::paper("paper-1", |_| {}),
+        Self::paper("paper-2", |scene| scene.fractal.c = PAPER_2),
     ];
-    pub const PAPER: [Self; 2] = [Self::Paper1, Self::Paper2];
+    pub const VARIANTS: [Self; 3] = [
+        // Every ray hits.
+        Self::paper("close-up", |scene| scene.camera.fov = 12.0),
+        Self::paper("16-samples", |scene| scene.image.samples = 16),
+        Self::paper("200-iterations", |scene| scene.fractal.iterations = 200),
+    ];
+    /// Those that 32-bit floats can trace.
+    pub const GALLERY: [Self; 5] = [
+        example!("turntable"),
+        example!("morph"),
+        example!("poster"),
+        example!("tide"),
+        example!("cut-away"),
+    ];
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Paper1 => "paper-1",
-            Self::Paper2 => "paper-2",
-            Self::CloseUp => "close-up",
-            Self::SixteenSamples => "16-samples",
-            Self::TwoHundredIterations => "200-iterations",
+    const fn paper(name: &'static str, edit: fn(&mut Scene)) -> Self {
+        Self {
+            name,
+            source: Source::Paper(edit),
         }
     }
 
-    /// `size` pixels square, with shadows. It is from 1 to 131072.
+    /// The paper's scenes are `size` pixels square, from 1 to 131072. A manifest keeps its shape and
+    /// its samples, and is cut down until it has as many samples in all as such a square with 16.
     pub fn frame(self, size: u32) -> Frame {
-        let mut scene = Scene::new(PAPER_1);
-        (scene.image.width, scene.image.height, scene.image.samples) = (size, size, 1);
-        match self {
-            Self::Paper1 => {}
-            Self::Paper2 => scene.fractal.c = PAPER_2,
-            Self::CloseUp => scene.camera.fov = 12.0,
-            Self::SixteenSamples => scene.image.samples = 16,
-            Self::TwoHundredIterations => scene.fractal.iterations = 200,
-        }
+        let mut scene = self.scene();
+        let image = &mut scene.image;
+        let factor = match self.source {
+            Source::Paper(_) => f64::from(size),
+            Source::Manifest(_) => {
+                let samples = f64::from(image.width * image.height) * f64::from(image.samples);
+                (f64::from(size) * (16.0 / samples).sqrt()).min(1.0)
+            }
+        };
+        [image.width, image.height] =
+            [image.width, image.height].map(|side| (f64::from(side) * factor).ceil() as u32);
         Frame::new(scene).expect("the size is in range")
+    }
+
+    /// Small enough for the reference tracer, and with the flat background that the rule for a match needs.
+    pub fn frame_to_check(self) -> Frame {
+        let mut scene = self.scene();
+        let (size, samples) = match self.source {
+            Source::Paper(_) => (400, 1),
+            Source::Manifest(_) => (96, 4),
+        };
+        (scene.image.width, scene.image.height, scene.image.samples) = (size, size, samples);
+        (
+            scene.image.bit_depth,
+            scene.shading.gradient,
+            scene.shading.background,
+        ) = (8, None, [0.0; 3]);
+        Frame::new(scene).expect("the size is in range")
+    }
+
+    fn scene(self) -> Scene {
+        match self.source {
+            Source::Paper(edit) => {
+                let mut scene = Scene::new(PAPER_1);
+                (scene.image.width, scene.image.height, scene.image.samples) = (1, 1, 1);
+                edit(&mut scene);
+                scene
+            }
+            Source::Manifest(text) => {
+                let manifests = read_manifests(text.as_bytes()).expect("the examples are valid");
+                Scene::clone(manifests[0].render.film.first())
+            }
+        }
     }
 }

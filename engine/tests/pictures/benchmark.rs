@@ -2,13 +2,17 @@
 
 use std::time::Duration;
 
-use quatfarm_engine::bench::{self, BenchScene, Plan};
+use quatfarm_engine::{
+    GpuChoice,
+    bench::{self, BenchScene, Plan},
+};
 
 use crate::support::*;
 
 const BRIEF: Plan = Plan {
     size: 48,
     threads: None,
+    gpus: GpuChoice::Best,
     time_per_scene: Duration::ZERO,
     time_limit: Duration::from_secs(600),
 };
@@ -16,18 +20,22 @@ const BRIEF: Plan = Plan {
 #[test]
 fn it_checks_and_measures_every_tracer() {
     let mut heard = 0;
-    let report = bench::run(BRIEF, |_| {
+    let report = bench::run(&BRIEF, |_| {
         heard += 1;
         Ok(())
     })
     .unwrap();
     assert_eq!((report.no_gpu, report.cut_short), (None, false));
-    assert_eq!([heard, report.tracers.len()], [CPUS.len() + 4; 2]);
+    assert_eq!([heard, report.tracers.len()], [CPUS.len() + 5; 2]);
     for tracer in &report.tracers {
-        let is_baseline = tracer.tracer.starts_with("gpu-");
-        assert_eq!(tracer.scenes.len(), if is_baseline { 2 } else { 5 });
+        let expected = match tracer.tracer.as_str() {
+            "reference" => (5, 0),
+            "gpu-counting-lanes" => (5, 5),
+            "gpu-textbook" | "gpu-with-checks" => (2, 2),
+            _ => (10, 7),
+        };
         let matching = tracer.checks.iter().filter(|check| check.matches).count();
-        assert_eq!(matching, if tracer.tracer == "reference" { 0 } else { 2 });
+        assert_eq!((tracer.scenes.len(), matching), expected, "{tracer:#?}");
         assert_eq!(
             tracer.software_adapter,
             tracer.hardware.contains("llvmpipe")
@@ -37,18 +45,30 @@ fn it_checks_and_measures_every_tracer() {
             tracer.tracer.starts_with("cpu")
         );
         for row in &tracer.scenes {
-            let samples = if row.scene == "16-samples" { 16 } else { 1 };
+            let samples = match row.scene {
+                "16-samples" | "turntable" | "morph" | "poster" => 16,
+                "cut-away" => 32,
+                "tide" => 192,
+                _ => 1,
+            };
             assert_eq!(
                 (row.rays_per_second * row.seconds).round() as u32,
-                row.size * row.size * samples
+                row.size * row.height * samples
             );
             assert!(
                 row.tracing_seconds > 0.0 && row.encoding_seconds > 0.0,
                 "{row:?}"
             );
             assert_eq!(
-                row.read_back_seconds > 0.0,
-                tracer.tracer.starts_with("gpu")
+                [row.read_back_seconds > 0.0, row.gpu.is_some()],
+                [tracer.tracer.starts_with("gpu"); 2]
+            );
+            assert_eq!(
+                row.gpu
+                    .as_ref()
+                    .and_then(|gpu| gpu.simulated_busy_lanes)
+                    .is_some(),
+                tracer.tracer == "gpu-counting-lanes"
             );
         }
     }
@@ -61,12 +81,12 @@ fn it_stops_at_its_time_limit() {
         time_limit: Duration::ZERO,
         ..BRIEF
     };
-    let report = bench::run(endless, |_| Ok(())).unwrap();
+    let report = bench::run(&endless, |_| Ok(())).unwrap();
     assert!(report.cut_short && report.tracers.iter().all(|tracer| tracer.scenes.is_empty()));
 }
 
 #[test]
 fn the_close_up_fills_the_frame() {
-    let picture = pixels(&CPU, &BenchScene::CloseUp.frame(300));
+    let picture = pixels(&CPU, &BenchScene::VARIANTS[0].frame(300));
     assert!(picture.chunks(3).all(|pixel| pixel[0] > 0));
 }

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use quatfarm_engine::{Backend, Engine, EngineError, Options, Rendered, Tracer};
+use quatfarm_engine::{Backend, Engine, EngineError, Options, Rendered, TraceError};
 use quatfarm_scene::{Frame, Rows};
 
 use crate::support::*;
@@ -20,6 +20,7 @@ fn endless_row() -> Frame {
             scene.image.samples,
             scene.camera.fov,
         ) = (1000, 1024, 1.5e-4);
+        scene.image.noise = 0.0;
     })
 }
 
@@ -41,7 +42,8 @@ fn interrupted(
 /// Takes the GPU many dispatches, each short.
 fn long_on_the_gpu() -> Frame {
     frame(PAPER_1, [64, 64], |scene| {
-        (scene.fractal.iterations, scene.image.samples) = (1000, 1024)
+        (scene.fractal.iterations, scene.image.samples) = (1000, 1024);
+        scene.image.noise = 0.0;
     })
 }
 
@@ -60,7 +62,7 @@ fn a_tile_is_cancelled_in_the_middle_and_the_engine_goes_on() {
             cancel.store(true, Ordering::Relaxed)
         });
         assert!(
-            matches!(result, Err(EngineError::Cancelled)),
+            matches!(result, Err(EngineError::Trace(TraceError::Cancelled))),
             "{backend:?}: {result:?}"
         );
         assert!(pixels(&engine, &small) == before);
@@ -72,15 +74,15 @@ fn a_cancelled_flag_stops_even_an_empty_tile() {
     let empty = frame(PAPER_1, [32, 32], |scene| scene.fractal.slice = 3.0);
     for engine in [&*CPU, &*GPU, &*REFERENCE] {
         let result = engine.render(&empty, empty.rows(), &AtomicBool::new(true));
-        assert!(matches!(result, Err(EngineError::Cancelled)), "{result:?}");
+        assert!(
+            matches!(result, Err(EngineError::Trace(TraceError::Cancelled))),
+            "{result:?}"
+        );
     }
 }
 
 fn destroy_device(engine: &Engine) {
-    let Tracer::Gpu(gpu, _) = engine.tracer() else {
-        panic!("not a GPU")
-    };
-    gpu.destroy_device();
+    engine.tracer().gpus()[0].destroy_device();
 }
 
 fn assert_lost_for_good(engine: &Engine) {
@@ -88,7 +90,7 @@ fn assert_lost_for_good(engine: &Engine) {
     for _ in 0..3 {
         let result = engine.render(&small, small.rows(), &AtomicBool::new(false));
         assert!(
-            matches!(result, Err(EngineError::DeviceLost(_))),
+            matches!(result, Err(EngineError::Trace(TraceError::DeviceLost(_)))),
             "{result:?}"
         );
     }
@@ -99,7 +101,7 @@ fn a_device_lost_in_the_middle_of_a_tile_fails_it() {
     let engine = engine(Backend::Gpu, 1);
     let result = interrupted(&engine, &long_on_the_gpu(), |_| destroy_device(&engine));
     assert!(
-        matches!(result, Err(EngineError::DeviceLost(_))),
+        matches!(result, Err(EngineError::Trace(TraceError::DeviceLost(_)))),
         "{result:?}"
     );
     assert_lost_for_good(&engine);
@@ -115,9 +117,7 @@ fn a_device_lost_while_idle_does_not_hand_back_its_last_picture() {
 
 #[test]
 fn a_software_adapter_is_taken_only_when_asked_for() {
-    let Tracer::Gpu(gpu, _) = GPU.tracer() else {
-        panic!("not a GPU")
-    };
+    let gpu = &GPU.tracer().gpus()[0];
     assert_eq!(engine(Backend::Auto, 1).is_gpu(), !gpu.is_software());
     match Engine::new(Options {
         backend: Backend::Gpu,

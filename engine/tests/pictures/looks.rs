@@ -1,4 +1,4 @@
-//! The general kernels: each look against the reference tracer, and against what geometry says.
+//! Each look against the reference tracer, and against what geometry says.
 
 use quatfarm_scene::{
     Cut, Frame, Light, Occlusion, Palette, PaletteName, Precision, Scene, Stop, Trap,
@@ -157,17 +157,6 @@ fn all_together_with_or_without_shadows() {
 }
 
 #[test]
-fn the_general_kernel_draws_what_the_plain_one_does() {
-    let plain = frame(PAPER_1, [400, 400], |_| {});
-    let general = frame(PAPER_1, [400, 400], |scene| scene.shading.exposure = 1e-9);
-    assert!(plain.is_plain() && !general.is_plain());
-    for engine in [&*CPU, &*GPU] {
-        let (picture, expected) = (pixels(engine, &general), pixels(engine, &plain));
-        assert_alike(&engine.name(), &plain, &picture, &expected, agrees);
-    }
-}
-
-#[test]
 fn the_heaviest_pixels_outlast_many_dispatches() {
     for (iterations, samples) in [(1000, 24), (4, 1024)] {
         let frame = frame([-0.3, 0.3, 0.0, 0.0], [6, 5], |scene| {
@@ -223,15 +212,14 @@ fn noise_at_16_samples(look: fn(&mut Scene)) -> f64 {
     let [few, many] = [16, 256].map(|samples| {
         let edit = |scene: &mut Scene| {
             (scene.image.samples, scene.camera.fov) = (samples, 12.0);
+            if samples == 256 {
+                scene.image.noise = 0.0;
+            }
             look(scene);
         };
         pixels(&CPU, &coarse(edit))
     });
-    let covered = few.iter().zip(&many).filter(|(_, many)| **many > 0);
-    let squares: Vec<f64> = covered
-        .map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2))
-        .collect();
-    (squares.iter().sum::<f64>() / squares.len() as f64).sqrt()
+    noise(&few, &many)
 }
 
 #[test]

@@ -4,10 +4,11 @@
 mod benchmark;
 mod corners;
 mod failures;
+mod gpu;
+mod hard_scenes;
 mod invariance;
 mod looks;
 mod output;
-mod pinned;
 mod random;
 mod references;
 mod sphere;

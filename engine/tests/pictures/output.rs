@@ -4,23 +4,10 @@ use quatfarm_scene::{Frame, Gradient, GradientShape, Region, Scene, ToneCurve};
 
 use crate::support::*;
 
-fn edited(frame: &Frame, edit: impl FnOnce(&mut Scene)) -> Frame {
-    let mut scene = Scene::clone(frame);
-    edit(&mut scene);
-    Frame::new(scene).unwrap()
-}
-
 /// Each channel from 0 to 1.
 fn deep_values(bytes: &[u8]) -> Vec<f64> {
     let value = |pair: &[u8; 2]| f64::from(u16::from_be_bytes(*pair)) / 65535.0;
     bytes.as_chunks().0.iter().map(value).collect()
-}
-
-fn linear(srgb: f64) -> f64 {
-    match srgb <= 0.04045 {
-        true => srgb / 12.92,
-        false => ((srgb + 0.055) / 1.055).powf(2.4),
-    }
 }
 
 #[test]

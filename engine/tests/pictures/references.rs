@@ -5,11 +5,7 @@ use std::{fs, path::Path};
 use quatfarm_codec::decode;
 use quatfarm_engine::{Engine, Tracer};
 use quatfarm_scene::{Frame, Precision, read_manifests};
-use quatfarm_tracer::{
-    compare::Comparison,
-    cpu::SimdLevel,
-    gpu::{Gpu, Shader},
-};
+use quatfarm_tracer::{compare::Comparison, gpu::Shader};
 
 use crate::support::*;
 
@@ -66,7 +62,7 @@ fn sliced_two_lights() {
 fn the_benchmarks_other_shaders_draw_the_same_picture() {
     let (frame, expected) = load("sliced-two-lights");
     for shader in [Shader::Textbook, Shader::Checked] {
-        let tracer = Tracer::Gpu(Gpu::open(true, shader).unwrap(), SimdLevel::best());
+        let tracer = Tracer::on_gpu(open_gpu(shader));
         let picture = pixels(&Engine::with_tracer(tracer, None).unwrap(), &frame);
         assert_alike(
             &format!("{shader:?}"),

@@ -7,7 +7,11 @@ use quatfarm_scene::{
     Cut, Fractal, Frame, Gradient, GradientShape, Light, Occlusion, Palette, Precision, Scene,
     ToneCurve,
 };
-use quatfarm_tracer::{compare::Comparison, cpu::SimdLevel};
+use quatfarm_tracer::{
+    compare::Comparison,
+    cpu::SimdLevel,
+    gpu::{self, Gpu, Shader},
+};
 
 pub const PAPER_1: [f64; 4] = [-0.162, 0.163, 0.56, -0.599];
 pub const PAPER_2: [f64; 4] = [-0.8, 0.2, 0.3, 0.0];
@@ -28,8 +32,13 @@ pub fn engine(backend: Backend, threads: usize) -> Engine {
         backend,
         threads,
         allow_software_gpu: true,
+        ..Options::default()
     })
     .unwrap()
+}
+
+pub fn open_gpu(shader: Shader) -> Gpu {
+    Gpu::open(&gpu::find(&Default::default(), true).unwrap()[0], shader).unwrap()
 }
 
 pub fn fast_engines() -> impl Iterator<Item = &'static Engine> {
@@ -42,6 +51,31 @@ pub fn frame(c: [f64; 4], [width, height]: [u32; 2], edit: impl FnOnce(&mut Scen
     (scene.image.width, scene.image.height, scene.image.samples) = (width, height, 1);
     edit(&mut scene);
     Frame::new(scene).unwrap()
+}
+
+pub fn edited(frame: &Frame, edit: impl FnOnce(&mut Scene)) -> Frame {
+    let mut scene = Scene::clone(frame);
+    edit(&mut scene);
+    Frame::new(scene).unwrap()
+}
+
+pub fn linear(srgb: f64) -> f64 {
+    match srgb <= 0.04045 {
+        true => srgb / 12.92,
+        false => ((srgb + 0.055) / 1.055).powf(2.4),
+    }
+}
+
+/// The root mean square difference, in 8-bit levels, where `converged` is not black.
+pub fn noise(picture: &[u8], converged: &[u8]) -> f64 {
+    let covered = picture
+        .iter()
+        .zip(converged)
+        .filter(|(_, level)| **level > 0);
+    let squares: Vec<f64> = covered
+        .map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2))
+        .collect();
+    (squares.iter().sum::<f64>() / squares.len() as f64).sqrt()
 }
 
 /// Where the default camera's ray towards `target` meets the solid.
@@ -142,7 +176,7 @@ pub fn assert_alike(
     let name = format!("{test}-{label}").replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let stem = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     for (suffix, rgb) in [("got.png", picture), ("expected.png", expected)] {
-        let file = stitch(frame, [Band::encode(frame.rows(), rgb)]);
+        let file = stitch(frame, [Band::of_pixels(&frame.image, frame.rows(), rgb)]);
         fs::write(stem.with_extension(suffix), file).unwrap();
     }
     panic!(

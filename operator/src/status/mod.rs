@@ -65,13 +65,9 @@ pub fn next(
     let verdict = match (&spec.render, final_verdict(&status)) {
         (Err(refusal), _) => verdict(Phase::Failed, INVALID, refusal),
         (Ok(_), Some(verdict)) => verdict,
-        (
-            Ok(Valid {
-                excess: Some(excess),
-                ..
-            }),
-            None,
-        ) => verdict(Phase::Failed, TOO_MUCH_WORK, excess),
+        (Ok(valid), None) if let Some(excess) = valid.excess() => {
+            verdict(Phase::Failed, TOO_MUCH_WORK, &excess)
+        }
         (Ok(valid), None) => {
             let standing = standing.cloned().unwrap_or_default();
             // The image may have been stored in time while no operator ran.

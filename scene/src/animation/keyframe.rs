@@ -23,7 +23,10 @@ impl JsonSchema for Keyframe {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        let mut schema = continuous_part(&SCENE_SCHEMA).expect("a scene has continuous values");
+        let mut scene = SCENE_SCHEMA.clone();
+        // All frames of a film share one size and one way of sampling.
+        scene["properties"]["image"] = Value::Null;
+        let mut schema = continuous_part(&scene).expect("a scene has continuous values");
         schema["description"] = "A frame's number, and any continuous values of the scene. Lists of lights and the like go by position.".into();
         schema["required"] = json!(["frame"]);
         schema["properties"]["frame"] = json!({"type": "integer", "minimum": 0, "maximum": 99_999, "description": "The frame that has these values."});

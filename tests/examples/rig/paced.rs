@@ -11,7 +11,7 @@ use std::{
 use futures::future::try_join_all;
 use prometheus::Registry;
 use quatfarm_codec::Band;
-use quatfarm_engine::{Backend, Engine, EngineError, Options, Rendered, Timings};
+use quatfarm_engine::{Backend, Engine, EngineError, Options, Rendered, Timings, TraceError};
 use quatfarm_queue::{NatsOptions, Queue, Role};
 use quatfarm_scene::{Frame, Rows};
 use quatfarm_tests::{journal, runtime};
@@ -93,7 +93,7 @@ impl Tracer for Paced {
         }
         let nth = self.tiles.fetch_add(1, Ordering::Relaxed) + 1;
         if args.lose_device_at == Some(nth) {
-            return Err(EngineError::DeviceLost("simulated loss".into()));
+            return Err(TraceError::DeviceLost("simulated loss".into()).into());
         }
         assert!(
             !args.fail_all && args.fail_row != Some(rows.start),
@@ -130,7 +130,7 @@ impl Tracer for Paced {
             },
         );
         if cancelled {
-            return Err(EngineError::Cancelled);
+            return Err(TraceError::Cancelled.into());
         }
         let mut rendered = self.engine.render(frame, rows, cancel)?;
         if args
@@ -173,7 +173,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let options = Options {
         backend: Backend::Cpu,
         threads: Some(NonZeroUsize::MIN),
-        allow_software_gpu: false,
+        ..Options::default()
     };
     let engine = Arc::new(Engine::new(options)?);
     runtime().block_on(async {

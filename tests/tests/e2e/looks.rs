@@ -10,7 +10,7 @@ use quatfarm_tests::{
 };
 use serde_json::json;
 
-fn with_every_look(name: &str) -> Render {
+pub fn with_every_look(name: &str) -> Render {
     let stops = json!([{"at": 0, "color": [0.1, 0.2, 0.9]}, {"at": 1, "color": [1, 0.6, 0.1]}]);
     Render::new(name, 60, 20)
         .with("spec.image.samples", 4)
@@ -32,7 +32,7 @@ fn with_every_look(name: &str) -> Render {
         .with("spec.shading.toneCurve", "filmic")
 }
 
-fn as_exr(render: Render) -> Render {
+pub fn as_exr(render: Render) -> Render {
     render
         .with("spec.image.format", "exr")
         .with("spec.image.alpha", true)
@@ -146,7 +146,10 @@ fn an_exr_s_layers_are_those_of_a_ball_and_line_up_in_every_tracer() {
                 panic!("{pixel:?}");
             };
             if alpha == 0.0 {
-                assert_eq!([red, depth, x, y, z], [0.0, f64::INFINITY, 0.0, 0.0, 0.0]);
+                assert_eq!(
+                    [red, depth, x, y, z],
+                    [0.0, f64::from(1e13f32), 0.0, 0.0, 0.0]
+                );
                 continue;
             }
             covered += 1;

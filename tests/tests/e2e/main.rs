@@ -4,6 +4,7 @@ mod daemons;
 mod dashboards;
 mod faults;
 mod films;
+mod gpus;
 mod isolation;
 mod local;
 mod looks;

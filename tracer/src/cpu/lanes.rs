@@ -4,7 +4,10 @@
 //! would not be, so the vector code uses plain loops. Only exactly rounded operations are used:
 //! every processor with fused multiply-add gives the same bits.
 
-use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::{
+    f64::consts::LN_2,
+    ops::{Add, Div, Mul, Neg, Sub},
+};
 
 use fearless_simd::{SimdFloatElement, prelude::*};
 use glam::DVec3;
@@ -52,11 +55,34 @@ pub trait Machine: Copy {
     type Simd: Simd;
     type Float: Float;
     const LANES: usize = <Native<Self> as SimdBase<Self::Simd>>::LEN;
+    /// Vector registers. AVX-512 and NEON have the most.
+    const REGISTERS: usize = match size_of::<Lanes<Self>>() == 64 || cfg!(target_arch = "aarch64") {
+        true => 32,
+        false => 16,
+    };
     fn simd(self) -> Self::Simd;
 
     #[inline(always)]
+    fn float(value: f64) -> Self::Float {
+        Self::Float::of(value)
+    }
+
+    #[inline(always)]
+    fn repeat(self, value: Self::Float) -> Lanes<Self> {
+        Lanes(Native::<Self>::splat(self.simd(), value))
+    }
+
+    /// 0, 1, 2 and so on.
+    #[inline(always)]
+    fn counting(self) -> Lanes<Self> {
+        Lanes(Native::<Self>::from_fn(self.simd(), |lane| {
+            Self::float(lane as f64)
+        }))
+    }
+
+    #[inline(always)]
     fn splat(self, value: f64) -> Lanes<Self> {
-        Lanes(Native::<Self>::splat(self.simd(), Self::Float::of(value)))
+        self.repeat(Self::float(value))
     }
 
     #[inline(always)]
@@ -169,6 +195,46 @@ impl<M: Machine> Lanes<M> {
         Self(self.0.mul_add(factor.beside(self), term.beside(self)))
     }
 
+    /// `term - self * factor`
+    #[inline(always)]
+    pub fn sub_product_from(self, factor: impl Operand<M>, term: Self) -> Self {
+        (-self).mul_add(factor, term)
+    }
+
+    /// `value` in every lane.
+    #[inline(always)]
+    pub fn like(self, value: f64) -> Self {
+        Self(value.beside(self))
+    }
+
+    #[inline(always)]
+    pub fn saturate(self) -> Self {
+        self.max(0.0).min(1.0)
+    }
+
+    #[inline(always)]
+    pub fn fract(self) -> Self {
+        Self(self.0 - self.0.floor())
+    }
+
+    /// Up to 1.6% low, and much quicker than a division.
+    #[inline(always)]
+    pub fn rough_recip(self) -> Self {
+        let one = 1.0.beside(self).to_bits();
+        let guess = Self(SimdFloat::from_bits(one + one - self.0.to_bits()));
+        guess * self.sub_product_from(guess, self.like(2.0))
+    }
+
+    /// Of a positive number, to three digits, and much quicker than a root and a division.
+    #[inline(always)]
+    pub fn rough_inverse_root(self) -> Self {
+        let (one, nearly) = (1.0.beside(self).to_bits(), 0.966_215.beside(self).to_bits());
+        let guess = Self(SimdFloat::from_bits(
+            nearly + (one >> 1) - (self.0.to_bits() >> 1),
+        ));
+        (guess * -0.500_45) * (self * guess).mul_add(guess, -3.0)
+    }
+
     #[inline(always)]
     pub fn min(self, other: impl Operand<M>) -> Self {
         Self(self.0.min(other.beside(self)))
@@ -212,8 +278,13 @@ impl<M: Machine> Lanes<M> {
     }
 
     #[inline(always)]
-    pub fn as_slice(&self) -> &[M::Float] {
-        self.0.as_slice()
+    pub fn get(&self, lane: usize) -> f64 {
+        self.0.as_slice()[lane].to_f64()
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, value: f64) {
+        self.as_mut_slice()[lane] = M::float(value);
     }
 
     #[inline(always)]
@@ -238,12 +309,61 @@ impl<M: Machine> Lanes<M> {
 
     #[inline(always)]
     pub fn rounded_lane(&self, lane: usize) -> usize {
-        self.as_slice()[lane].to_index() & 0x3f_ffff
+        self.low_bits(lane) & 0x3f_ffff
+    }
+
+    #[inline(always)]
+    pub fn low_bits(&self, lane: usize) -> usize {
+        self.0.as_slice()[lane].to_index()
+    }
+
+    /// The lowest byte of a number that was rounded in place, below the bits of `higher`.
+    #[inline(always)]
+    pub fn join_bytes(self, higher: Self) -> Self {
+        let offset = self.like(0.0).round_in_place().0.to_bits();
+        Self(SimdFloat::from_bits(
+            self.0.to_bits() - offset + (higher.0.to_bits() << 8),
+        ))
+    }
+
+    /// The polynomial with these factors, from the highest power down.
+    #[inline(always)]
+    fn polynomial<const N: usize>(self, factors: [f64; N]) -> Self {
+        let mut sum = self.like(factors[0]);
+        for k in 1..N {
+            sum = sum.mul_add(self, factors[k]);
+        }
+        sum
     }
 
     /// Of a positive number, to four digits, and as many near 1.
     #[inline(always)]
+    pub fn rough_log2(self) -> Self {
+        self.log2_by([
+            0.250_287_8,
+            -0.389_675_2,
+            0.485_737_8,
+            -0.720_629_2,
+            1.442_640_5,
+        ])
+    }
+
+    /// To six digits.
+    #[inline(always)]
     pub fn log2(self) -> Self {
+        self.log2_by([
+            0.165_175_35,
+            -0.270_926_71,
+            0.298_260_4,
+            -0.359_203_95,
+            0.480_402_38,
+            -0.721_368_39,
+            1.442_701_01,
+        ])
+    }
+
+    #[inline(always)]
+    fn log2_by<const N: usize>(self, factors: [f64; N]) -> Self {
         let shift = M::Float::MANTISSA_BITS;
         let one = 1.0.beside(self).to_bits();
         // Splits so that the mantissa lies between sqrt(1/2) and sqrt(2).
@@ -255,25 +375,30 @@ impl<M: Machine> Lanes<M> {
         let offset = Self::ROUNDER.beside(self).to_bits() - (one >> shift);
         let exponent = Self(SimdFloat::from_bits(biased + offset)) - Self::ROUNDER;
         let f = mantissa - 1.0;
-        let series = (f.mul_add(0.250_287_8, -0.389_675_2))
-            .mul_add(f, 0.485_737_8)
-            .mul_add(f, -0.720_629_2)
-            .mul_add(f, 1.442_640_5);
-        f.mul_add(series, exponent)
+        f.mul_add(f.polynomial(factors), exponent)
     }
 
-    /// Of a number from 0 to 1, to four digits or so.
+    /// Of a number under 100, to six digits.
     #[inline(always)]
-    pub fn pow(self, power: f64) -> Self {
-        let exponent = (self.log2() * power).max(-60.0);
+    pub fn exp2(self) -> Self {
+        let exponent = self.max(-60.0);
         let rounded = exponent + Self::ROUNDER;
         let f = exponent - (rounded - Self::ROUNDER);
-        let series = (f.mul_add(0.009_666_4, 0.055_922))
-            .mul_add(f, 0.240_223_5)
-            .mul_add(f, 0.693_121)
-            .mul_add(f, 1.0);
+        let series = f.polynomial([0.001_34, 0.009_672_2, 0.055_503_3, 0.240_222_3, LN_2, 1.0]);
         let scale = rounded.0.to_bits() << M::Float::MANTISSA_BITS;
         Self(SimdFloat::from_bits(series.0.to_bits() + scale))
+    }
+
+    /// Of an angle in whole turns, from -1/2 to 1/2, to three digits.
+    #[inline(always)]
+    pub fn cosine_and_sine(self) -> [Self; 2] {
+        // Of half the angle.
+        let cosine = (self * self).polynomial([-1.222_032, 4.041_248, -4.933_935, 0.999_993]);
+        let sine = (self * self).polynomial([2.334_212, -5.147_738, 3.141_317]) * self;
+        [
+            (cosine + cosine).mul_add(cosine, -1.0),
+            (sine + sine) * cosine,
+        ]
     }
 }
 
@@ -294,6 +419,38 @@ impl<M: Machine> Triple<M> {
             self.2 * other.0 - self.0 * other.2,
             self.0 * other.1 - self.1 * other.0,
         )
+    }
+
+    /// Its length is 1 to three digits.
+    #[inline(always)]
+    pub fn rough_direction(self) -> Self {
+        self * self.dot(self).max(M::Float::TINY).rough_inverse_root()
+    }
+
+    /// Two unit vectors across this unit vector.
+    #[inline(always)]
+    pub fn basis(self, up: Self) -> [Self; 2] {
+        let across = self.cross(up).rough_direction();
+        [across, across.cross(self)]
+    }
+
+    /// A point of the plane across this unit vector.
+    #[inline(always)]
+    pub fn around(self, up: Self, [x, y]: [Lanes<M>; 2]) -> Self {
+        let [across, upward] = self.basis(up);
+        across.mul_add(x, upward * y)
+    }
+
+    #[inline(always)]
+    pub fn lerp(self, other: Self, share: Lanes<M>) -> Self {
+        (other - self).mul_add(share, self)
+    }
+
+    #[inline(always)]
+    pub fn copy_lane(&mut self, to: usize, other: &Self, from: usize) {
+        self.0.set(to, other.0.get(from));
+        self.1.set(to, other.1.get(from));
+        self.2.set(to, other.2.get(from));
     }
 
     /// Part by part.

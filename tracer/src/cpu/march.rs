@@ -9,58 +9,44 @@ use fearless_simd::prelude::*;
 
 use super::{
     lanes::{Float, Lanes, Machine, Mask, Triple, vectorized},
-    orbit::{Estimate, Field, OrbitEnd, Set},
+    orbit::{Estimate, FAR, OrbitEnd, Set},
     queue::*,
+    ray::Rays,
     step::{Kind, Progress, step},
 };
-use crate::Cancelled;
+use crate::{TraceError, step_constants::MOST_STEPS};
 
 /// Vectors join the queue this many at a time, so that setting up one need not wait for the last.
 const ARRIVALS: usize = 8;
 /// How many vectors each stage of a step runs behind the one before, so that it need not wait for it.
 const LAG: usize = 2;
 
-/// How many vectors' orbits fit the registers. AVX-512 has the most.
-pub const fn side_by_side<M: Machine>() -> usize {
-    if size_of::<Lanes<M>>() == 64 { 4 } else { 2 }
-}
-
-/// Rays or cones, over the stretch from `start` to `end`.
-#[derive(Clone, Copy)]
-pub struct Rays<M: Machine> {
-    pub origin: Triple<M>,
-    pub direction: Triple<M>,
-    pub start: Lanes<M>,
-    /// The most that the first ball may claim.
-    pub first_ball: Lanes<M>,
-    pub end: Lanes<M>,
-    /// A cone's radius, or a ray's tolerance, at the origin.
-    pub width: Lanes<M>,
-}
-
-pub struct Marcher<'a, M: Machine, F = Set<M>> {
-    pub machine: M,
-    pub set: F,
+pub struct Marcher<'a, M: Machine> {
+    machine: M,
+    pub set: Set<M>,
     cancel: &'a AtomicBool,
     queue: Box<Queue<M::Float>>,
     waiting: usize,
+    /// The steps that the newest ray in the queue has taken.
+    steps: u32,
     /// For each vector of the queue.
     ends: Vec<OrbitEnd<M>>,
     arrivals: Vec<(usize, Mask<M>, Rays<M>)>,
     kind: Kind,
-    /// How much `width` grows per unit of way.
+    /// How much a ray's width grows per unit of way.
     widening: f64,
     results: Vec<Lanes<M>>,
 }
 
-impl<'a, M: Machine, F: Field<M>> Marcher<'a, M, F> {
-    pub fn new(machine: M, set: F, cancel: &'a AtomicBool) -> Self {
+impl<'a, M: Machine> Marcher<'a, M> {
+    pub fn new(machine: M, set: Set<M>, cancel: &'a AtomicBool) -> Self {
         Self {
             machine,
             set,
             cancel,
             queue: Queue::new(),
             waiting: 0,
+            steps: 0,
             ends: vec![[machine.splat(1.0); 3]; CAPACITY / M::LANES],
             arrivals: Vec::with_capacity(ARRIVALS),
             kind: Kind::Cone,
@@ -78,40 +64,33 @@ impl<'a, M: Machine, F: Field<M>> Marcher<'a, M, F> {
 
     /// Adds the lanes of `wanted`, whose results go to vector `place`.
     #[inline(always)]
-    pub fn add(&mut self, place: usize, wanted: Mask<M>, rays: Rays<M>) -> Result<(), Cancelled> {
-        self.arrivals
-            .push((place, wanted & rays.start.lt(rays.end), rays));
-        if self.arrivals.len() == ARRIVALS {
-            self.admit()
-        } else {
-            Ok(())
+    pub fn add(&mut self, place: usize, wanted: Mask<M>, rays: Rays<M>) -> Result<(), TraceError> {
+        let wanted = wanted & rays.start.lt(rays.end);
+        if wanted.any_true() {
+            self.arrivals.push((place, wanted, rays));
+        }
+        match self.arrivals.len() {
+            ARRIVALS => self.admit(),
+            _ => Ok(()),
         }
     }
 
     #[inline(never)]
-    fn admit(&mut self) -> Result<(), Cancelled> {
+    fn admit(&mut self) -> Result<(), TraceError> {
         vectorized!(self.machine, {
             for index in 0..self.arrivals.len() {
-                let (
-                    place,
-                    wanted,
-                    Rays {
-                        origin,
-                        direction,
-                        start,
-                        first_ball,
-                        end,
-                        width,
-                    },
-                ) = self.arrivals[index];
-                let (Triple(x, y, z), Triple(dx, dy, dz)) = (origin, direction);
-                let place = self.machine.indices(place * M::LANES);
-                let values = [
-                    x, y, z, dx, dy, dz, end, width, place, start, start, first_ball,
-                ];
-                self.queue
-                    .store_packed(ORIGIN, self.waiting, wanted, values);
+                let (place, wanted, ref rays) = self.arrivals[index];
+                let (Triple(x, y, z), Triple(dx, dy, dz)) = (rays.origin, rays.direction);
+                let (place, at) = (self.machine.indices(place * M::LANES), self.waiting);
+                let queue = &mut *self.queue;
+                queue.store_packed(ORIGIN, at, wanted, [x, y, z, dx, dy, dz]);
+                queue.store_packed(END, at, wanted, [rays.end, rays.width, place]);
+                queue.store_packed(NEXT, at, wanted, [rays.start, rays.start, rays.first_ball]);
+                if self.kind == Kind::Flared {
+                    queue.store_packed(FLARE, at, wanted, [rays.flare, rays.waist]);
+                }
                 self.waiting += wanted.to_bitmask().count_ones() as usize;
+                self.steps = 0;
                 while self.waiting > CAPACITY - M::LANES {
                     self.pass()?;
                 }
@@ -122,7 +101,7 @@ impl<'a, M: Machine, F: Field<M>> Marcher<'a, M, F> {
     }
 
     /// Where each lane stopped.
-    pub fn finish(&mut self) -> Result<Vec<Lanes<M>>, Cancelled> {
+    pub fn finish(&mut self) -> Result<Vec<Lanes<M>>, TraceError> {
         self.admit()?;
         while self.waiting > 0 {
             self.pass()?;
@@ -130,56 +109,48 @@ impl<'a, M: Machine, F: Field<M>> Marcher<'a, M, F> {
         Ok(std::mem::take(&mut self.results))
     }
 
-    pub fn check_cancel(&self) -> Result<(), Cancelled> {
-        if self.cancel.load(Ordering::Relaxed) {
-            Err(Cancelled)
-        } else {
-            Ok(())
+    pub fn check_cancel(&self) -> Result<(), TraceError> {
+        match self.cancel.load(Ordering::Relaxed) {
+            true => Err(TraceError::Cancelled),
+            false => Ok(()),
         }
     }
 
     #[inline(never)]
-    fn pass(&mut self) -> Result<(), Cancelled> {
+    fn pass(&mut self) -> Result<(), TraceError> {
         self.check_cancel()?;
-        if self.waiting <= M::LANES {
-            vectorized!(self.machine, self.follow_orbits::<1>());
-        } else if const { side_by_side::<M>() == 4 } {
-            vectorized!(self.machine, self.follow_orbits::<4>());
-        } else {
-            vectorized!(self.machine, self.follow_orbits::<2>());
+        self.steps += 1;
+        if self.steps > MOST_STEPS {
+            return Err(TraceError::TooManySteps(MOST_STEPS));
         }
-        match self.kind {
-            Kind::Cone => vectorized!(self.machine, self.advance(Kind::Cone)),
-            Kind::Sight => vectorized!(self.machine, self.advance(Kind::Sight)),
-            Kind::Shadow => vectorized!(self.machine, self.advance(Kind::Shadow)),
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn follow_orbits<const N: usize>(&mut self) {
-        let (machine, set, queue) = (self.machine, self.set, &mut *self.queue);
-        for first in (0..self.waiting).step_by(N * M::LANES) {
-            let first = first.min(CAPACITY - N * M::LANES);
-            let zero = machine.splat(0.0);
-            let mut points = [Triple(zero, zero, zero); N];
-            let mut present = [machine.first(0); N];
-            for k in 0..N {
-                let at = first + k * M::LANES;
+        let (machine, waiting) = (self.machine, self.waiting);
+        let unused = waiting..(waiting + 4 * M::LANES).min(CAPACITY);
+        self.queue.columns[ORIGIN][unused].fill(M::float(FAR));
+        let queue = &*self.queue;
+        self.set.follow_all(
+            waiting.div_ceil(M::LANES),
+            #[inline(always)]
+            |vector| {
+                let at = (vector * M::LANES).min(CAPACITY - M::LANES);
                 let [x, y, z, dx, dy, dz] = queue.load(machine, ORIGIN, at);
                 let [next] = queue.load(machine, NEXT, at);
-                points[k] = Triple(dx, dy, dz).mul_add(next, Triple(x, y, z));
-                present[k] = machine.first(self.waiting.saturating_sub(at));
-            }
-            let ends = self.ends[first / M::LANES..].first_chunk_mut();
-            set.follow(points, present, ends.expect("each vector has one"));
+                Triple(dx, dy, dz).mul_add(next, Triple(x, y, z))
+            },
+            &mut self.ends,
+        );
+        match self.kind {
+            Kind::Cone => vectorized!(machine, self.advance(Kind::Cone)),
+            Kind::Flared => vectorized!(machine, self.advance(Kind::Flared)),
+            Kind::Sight => vectorized!(machine, self.advance(Kind::Sight)),
+            Kind::Shadow => vectorized!(machine, self.advance(Kind::Shadow)),
         }
+        Ok(())
     }
 
     /// Estimating and stepping wait on divisions, and packing on stores, so they share one loop.
     #[inline(always)]
     fn advance(&mut self, kind: Kind) {
-        let (machine, set, queue) = (self.machine, self.set, &mut *self.queue);
+        let (machine, set, queue) = (self.machine, &self.set, &mut *self.queue);
         let (widening, waiting) = (machine.splat(self.widening), self.waiting.min(CAPACITY));
         let ends = &self.ends[..waiting.div_ceil(M::LANES)];
         let mut packed = Packed::default();
@@ -190,19 +161,17 @@ impl<'a, M: Machine, F: Field<M>> Marcher<'a, M, F> {
                     .filter(|at| *at < ends.len())
             };
             if let Some(vector) = behind(0) {
-                let Estimate {
-                    distance,
-                    gain,
-                    thickness,
-                } = set.estimate(ends[vector]);
-                queue.store(FOUND, vector * M::LANES, [distance, gain, thickness]);
+                let found = set.estimate(ends[vector]);
+                let found = [found.distance, found.gain, found.thickness];
+                queue.store(FOUND, vector * M::LANES, found);
             }
             if let Some(vector) = behind(1) {
                 take_step(machine, queue, vector, kind, widening);
             }
             if let Some(vector) = behind(2) {
                 let present = machine.first(waiting - vector * M::LANES);
-                queue.pack(machine, vector, present, &mut packed);
+                let columns = if kind == Kind::Flared { FOUND } else { FLARE };
+                queue.pack(machine, vector, columns, present, &mut packed);
             }
         }
         self.waiting = packed.going_on;
@@ -225,31 +194,24 @@ fn take_step<M: Machine>(
     widening: Lanes<M>,
 ) {
     let at = vector * M::LANES;
-    let [end, width, _, next, kept, ball, distance, gain, thickness] = queue.load(machine, END, at);
+    let [end, width, _, next, kept, ball] = queue.load(machine, END, at);
+    let [distance, gain, thickness] = queue.load(machine, FOUND, at);
     let estimate = Estimate {
         distance,
         gain,
         thickness,
     };
-    let width = next.mul_add(widening, width);
+    let mut width = next.mul_add(widening, width);
+    if kind == Kind::Flared {
+        let [flare, waist] = queue.load(machine, FLARE, at);
+        width = (next - waist).abs().mul_add(flare, width);
+    }
     let outcome = step(kind, Progress { next, kept, ball }, end, width, estimate);
     let Progress { next, kept, ball } = outcome.progress;
-    queue.store(NEXT, at, [next, kept, ball, outcome.stopped_at]);
+    queue.store(NEXT, at, [next, kept, ball]);
+    queue.store(FOUND, at, [outcome.stopped_at]);
     queue.verdicts[vector] = [
         outcome.going_on.to_bitmask() as u16,
         outcome.stopped.to_bitmask() as u16,
     ];
-}
-
-/// Where a line is within `radius_squared` of the origin. The stretch is empty if it never is.
-#[inline(always)]
-pub fn chord<M: Machine>(
-    origin: Triple<M>,
-    direction: Triple<M>,
-    radius_squared: Lanes<M>,
-) -> (Lanes<M>, Lanes<M>) {
-    let middle = -origin.dot(direction);
-    let closest = direction.mul_add(middle, origin);
-    let half = (radius_squared - closest.dot(closest)).max(0.0).sqrt();
-    (middle - half, middle + half)
 }

@@ -1,61 +1,47 @@
-//! The iteration z^2 + c, and what it tells of a point: how far the solid is, and which way it faces.
+//! What a point's orbit tells of it: how far the solid is, and which way it faces. Twin of orbit.wgsl.
 
-use std::f64::consts::LN_2;
+use std::{cell::Cell, f64::consts::LN_2, hint::black_box};
 
 use fearless_simd::prelude::*;
-use quatfarm_scene::Fractal;
+use quatfarm_scene::{Fractal, Gap};
 
-use super::lanes::{Float, Lanes, Machine, Mask, Triple};
+use super::{
+    formula::{Formula, Orbit, with_formula},
+    lanes::{Lanes, Machine, Mask, Triple, vectorized},
+};
 use crate::{
-    stage::Stage,
-    stride::{GAIN, NEAR_GAIN},
+    prepared::PreparedScene,
+    step_constants::{GAIN, LONGEST_SCALE, NEAR_GAIN},
 };
 
-/// Orbits are checked for escape only every few iterations. From |z|^2 = 64, three more stay well
-/// within a 32-bit float, and so do four from inside the bounding sphere.
-const ESCAPE: f64 = 64.0;
-const FIRST_RUN: u32 = 4;
-const RUN: u32 = 3;
+/// The |z|^2 past which an estimate follows an orbit no further.
+pub const ESCAPE: f64 = 64.0;
+/// An orbit that starts this far away ends at once.
+pub const FAR: f64 = 100.0;
+/// With this many iterations left, an orbit's level no longer matters.
+const LEVELS: usize = 40;
+/// A multiple of the number of vectors that are followed side by side.
+pub const MOST_SIDE_BY_SIDE: usize = 12;
 
-/// The set's constants, in every lane.
-#[derive(Clone, Copy)]
+/// The set's constants.
 pub struct Set<M: Machine> {
     machine: M,
+    pub power: u32,
     iterations: u32,
+    /// By the iterations left.
+    levels: [M::Float; LEVELS + 1],
+    /// As in [`Gap`].
+    gap_iterations: u32,
+    least_stretch_squared: Lanes<M>,
     gain: Lanes<M>,
     near_gain: Lanes<M>,
-    /// 2^-iterations
-    first_level: f64,
-    /// These are all doubled, like an [`Orbit`].
-    real: Lanes<M>,
-    imaginary: Lanes<M>,
-    cosine: Lanes<M>,
-    sine: Lanes<M>,
-    slice_along: Lanes<M>,
-    slice_across: Lanes<M>,
+    /// These are doubled, like an [`Orbit`].
+    c: [Lanes<M>; 2],
+    parts: [Triple<M>; 3],
 }
 
-/// Twice z, which saves every factor 2 of the iteration.
-#[derive(Clone, Copy)]
-struct Orbit<M: Machine> {
-    real: Lanes<M>,
-    real_squared: Lanes<M>,
-    /// The part along c's imaginary axis.
-    along: Lanes<M>,
-    /// The squared length of the other two parts.
-    rest: Lanes<M>,
-    length_squared: Lanes<M>,
-    dz_squared: Lanes<M>,
-}
-
-/// How far orbits have been followed.
-struct Depth {
-    left: u32,
-    level: f64,
-}
-
-/// Where an orbit was left: its `length_squared` and `dz_squared`, and its level. That is what
-/// log2 |z| would be there for a point on the surface, 2^(n - N).
+/// Where an orbit was left: its squared length and derivative, and its level. That is what
+/// log2 |z| would be there for a point on the surface, power^(n - N).
 pub type OrbitEnd<M> = [Lanes<M>; 3];
 
 pub struct Estimate<M: Machine> {
@@ -67,253 +53,261 @@ pub struct Estimate<M: Machine> {
     pub thickness: Lanes<M>,
 }
 
-/// What rays can be marched through.
-pub trait Field<M: Machine>: Copy {
-    /// Follows the orbits of several vectors side by side, because each alone would wait on its
-    /// own results. Lanes outside `running` yield rubbish.
-    fn follow<const N: usize>(
-        &self,
-        points: [Triple<M>; N],
-        running: [Mask<M>; N],
-        ends: &mut [OrbitEnd<M>; N],
-    );
+/// One point of an orbit.
+#[derive(Clone, Copy)]
+pub struct Footstep<M: Machine> {
+    /// The real part, the part along and the rest.
+    z: Triple<M>,
+    /// The lanes whose orbits had not escaped before.
+    pub reached: Mask<M>,
+}
 
-    fn estimate(&self, end: OrbitEnd<M>) -> Estimate<M>;
+impl<M: Machine> Footstep<M> {
+    #[inline(always)]
+    pub fn z(&self) -> Orbit<M> {
+        let Triple(real, along, rest) = self.z;
+        Orbit {
+            real,
+            along,
+            rest,
+            dz_squared: real.like(1.0),
+        }
+    }
 }
 
 impl<M: Machine> Set<M> {
-    #[inline(always)]
-    pub fn new(machine: M, stage: &Stage) -> Self {
-        let [cosine, sine] = stage.axis;
+    pub fn new(machine: M, scene: &PreparedScene, gap: Gap) -> Self {
+        let level = |left: usize| f64::from(scene.power).powi(-(left as i32)).max(1e-12);
         Self {
             machine,
-            iterations: stage.iterations,
-            gain: machine.splat(GAIN * stage.trust),
-            near_gain: machine.splat(NEAR_GAIN * stage.trust),
-            first_level: 0.5f64.powi(stage.iterations as i32),
-            real: machine.splat(2.0 * stage.c[0]),
-            imaginary: machine.splat(2.0 * stage.c[1]),
-            cosine: machine.splat(2.0 * cosine),
-            sine: machine.splat(2.0 * sine),
-            slice_along: machine.splat(2.0 * stage.slice * sine),
-            slice_across: machine.splat(-2.0 * stage.slice * cosine),
+            power: scene.power,
+            iterations: scene.iterations,
+            levels: std::array::from_fn(|left| M::float(level(left))),
+            gap_iterations: gap.iterations,
+            least_stretch_squared: machine.splat(gap.least_stretch.powi(2)),
+            gain: machine.splat(GAIN * scene.trust),
+            near_gain: machine.splat(NEAR_GAIN * scene.trust),
+            c: scene.c.map(|part| machine.splat(2.0 * part)),
+            parts: scene.parts.map(|part| machine.splat3(2.0 * part)),
         }
     }
 
-    /// Twice the point's parts: real, along c's imaginary axis, and the two across it.
     #[inline(always)]
-    fn parts(&self, point: Triple<M>) -> [Lanes<M>; 4] {
-        [
-            point.0 + point.0,
-            point.1.mul_add(self.cosine, self.slice_along),
-            point.1.mul_add(self.sine, self.slice_across),
-            point.2 + point.2,
-        ]
+    fn part(&self, index: usize, point: Triple<M>) -> Lanes<M> {
+        let Triple(x, y, constant) = self.parts[index];
+        x.mul_add(point.0, y.mul_add(point.1, constant))
     }
 
     #[inline(always)]
     fn start(&self, point: Triple<M>) -> Orbit<M> {
-        let [real, along, across, depth] = self.parts(point);
-        let rest = across.mul_add(across, depth * depth);
-        Orbit::new(real, along, rest, self.machine.splat(1.0))
-    }
-
-    #[inline(always)]
-    fn start_all<const N: usize>(&self, points: [Triple<M>; N]) -> [Orbit<M>; N] {
-        let mut orbits = [self.start(points[0]); N];
-        for k in 1..N {
-            orbits[k] = self.start(points[k]);
+        let (across, other) = (self.part(2, point), point.2 + point.2);
+        Orbit {
+            real: self.parts[0].0.mul_add(point.0, self.parts[0].2),
+            along: self.part(1, point),
+            rest: across.mul_add(across, other * other),
+            dz_squared: self.machine.splat(1.0),
         }
-        orbits
+    }
+
+    /// Follows the orbits of `count` vectors of `points`, whose unused lanes should be [`FAR`] away.
+    /// Vectors up to the next multiple of [`MOST_SIDE_BY_SIDE`] may be followed too.
+    #[inline(always)]
+    pub fn follow_all(
+        &self,
+        count: usize,
+        points: impl Fn(usize) -> Triple<M> + Copy,
+        ends: &mut [OrbitEnd<M>],
+    ) {
+        // Each vector alone would wait on its own results, so as many go together as fit the registers.
+        with_formula!(self.power, F => if count == 1 {
+            self.follow_in_groups::<F, 1>(count, points, ends);
+        } else if const { M::REGISTERS == 32 } {
+            self.follow_in_groups::<F, 4>(count, points, ends);
+        } else {
+            self.follow_in_groups::<F, 2>(count, points, ends);
+        });
+    }
+
+    #[inline(never)]
+    fn follow_in_groups<F: Formula, const N: usize>(
+        &self,
+        count: usize,
+        points: impl Fn(usize) -> Triple<M>,
+        ends: &mut [OrbitEnd<M>],
+    ) {
+        vectorized!(self.machine, {
+            let groups = &mut ends.as_chunks_mut::<N>().0[..count.div_ceil(N)];
+            for (group, ends) in groups.iter_mut().enumerate() {
+                let mut orbits = [self.start(points(N * group)); N];
+                for k in 1..N {
+                    orbits[k] = self.start(points(N * group + k));
+                }
+                self.follow::<F, N>(orbits, ends);
+            }
+        });
     }
 
     #[inline(always)]
-    fn next(&self, z: Orbit<M>) -> Orbit<M> {
-        Orbit::new(
-            z.length_squared.mul_add(-0.5, z.real_squared + self.real),
-            z.real.mul_add(z.along, self.imaginary),
-            z.real_squared.mul_add(z.rest, M::Float::TINY),
-            z.dz_squared.mul_add(z.length_squared, M::Float::TINY),
-        )
+    fn follow<F: Formula, const N: usize>(
+        &self,
+        mut orbits: [Orbit<M>; N],
+        ends: &mut [OrbitEnd<M>; N],
+    ) {
+        let (mut left, mut running) = (self.iterations, [self.machine.first(M::LANES); N]);
+        // 64-bit floats have the range for runs that are twice as long.
+        let run = F::RUN * (size_of::<M::Float>() / size_of::<f32>()) as u32;
+        // Runs of a fixed length are unrolled, and keep the orbits in registers.
+        if left >= F::FIRST_RUN {
+            self.run::<F, N>(&mut orbits, F::FIRST_RUN, &mut left);
+            let mut goes_on = self.note::<N, true>(&orbits, left, &mut running, ends);
+            while goes_on && left >= run {
+                self.run::<F, N>(&mut orbits, run, &mut left);
+                goes_on = self.note::<N, false>(&orbits, left, &mut running, ends);
+            }
+            if !goes_on || left == 0 {
+                return;
+            }
+        }
+        self.run::<F, N>(&mut orbits, left, &mut left);
+        self.note::<N, false>(&orbits, 0, &mut running, ends);
     }
 
-    /// Iterates `length` times, and returns the level there.
     #[inline(always)]
-    fn run<const N: usize>(
+    fn run<F: Formula, const N: usize>(
         &self,
         orbits: &mut [Orbit<M>; N],
         length: u32,
-        depth: &mut Depth,
-    ) -> Lanes<M> {
-        for _ in 0..length {
-            for k in 0..N {
-                orbits[k] = self.next(orbits[k]);
-            }
-        }
-        depth.left -= length;
-        depth.level *= f64::from(1 << length);
-        self.machine.splat(depth.level.max(1e-12))
-    }
-
-    /// Room for whole orbits.
-    #[inline(always)]
-    pub fn trail<const N: usize>(&self) -> Vec<[Footstep<M>; N]> {
-        let (zero, reached) = (self.machine.splat(0.0), self.machine.first(0));
-        let z = Triple(zero, zero, zero);
-        vec![[Footstep { z, reached }; N]; self.iterations as usize + 1]
-    }
-
-    /// The gradient of |z|^2 where the orbit ends, at any length. Lanes outside `running` yield rubbish.
-    /// The orbit is followed out and then back, along a [`Set::trail`].
-    #[inline(always)]
-    pub fn gradients<const N: usize>(
-        &self,
-        points: [Triple<M>; N],
-        mut running: [Mask<M>; N],
-        trail: &mut [[Footstep<M>; N]],
-    ) -> [Triple<M>; N] {
-        let mut orbits = self.start_all(points);
-        let mut length = 0;
-        for footsteps in &mut *trail {
-            let mut any = self.machine.first(0);
-            for k in 0..N {
-                let z = orbits[k];
-                footsteps[k] = Footstep {
-                    z: Triple(z.real, z.along, z.rest),
-                    reached: running[k],
-                };
-                running[k] &= z.length_squared.le(4.0 * Fractal::ESCAPE);
-                any |= running[k];
-                orbits[k] = self.next(z);
-            }
-            length += 1;
-            if any.all_false() {
-                break;
-            }
-        }
-        // The gradient by the real part, by the part along, and by the rest's length over that length.
-        let mut slopes = points;
-        let mut beyond = [self.machine.first(0); N];
-        for footsteps in trail[..length].iter().rev() {
-            for k in 0..N {
-                let (Triple(real, along, rest), slope) = (footsteps[k].z, slopes[k]);
-                let scaled = real * slope.2;
-                let earlier = Triple(
-                    rest.mul_add(scaled, real.mul_add(slope.0, along * slope.1)),
-                    real.mul_add(slope.1, -(along * slope.0)),
-                    real.mul_add(scaled, -slope.0),
-                );
-                slopes[k] = earlier.when(beyond[k], Triple(real, along, self.machine.splat(1.0)));
-                beyond[k] = footsteps[k].reached;
-            }
-        }
-        for k in 0..N {
-            let ([_, _, across, depth], slope) = (self.parts(points[k]), slopes[k]);
-            let by_y = slope.1.mul_add(self.cosine, slope.2 * across * self.sine) * 0.5;
-            slopes[k] = Triple(slope.0, by_y, slope.2 * depth);
-        }
-        slopes
-    }
-}
-
-impl<M: Machine> Field<M> for Set<M> {
-    #[inline(always)]
-    fn follow<const N: usize>(
-        &self,
-        points: [Triple<M>; N],
-        mut running: [Mask<M>; N],
-        ends: &mut [OrbitEnd<M>; N],
+        left: &mut u32,
     ) {
-        let mut orbits = self.start_all(points);
-        let mut depth = Depth {
-            left: self.iterations,
-            level: self.first_level,
-        };
-        // Runs of a fixed length are unrolled, and keep the orbits in registers.
-        if depth.left >= FIRST_RUN {
-            let level = self.run(&mut orbits, FIRST_RUN, &mut depth);
-            for k in 0..N {
-                ends[k] = [orbits[k].length_squared, orbits[k].dz_squared, level];
-            }
-            loop {
-                let mut any = self.machine.first(0);
+        let (in_gaps, c) = (*left >= self.gap_iterations, self.c);
+        *left -= length;
+        // Two loops, so that a solid without gaps pays nothing for them.
+        if in_gaps {
+            for _ in 0..length {
                 for k in 0..N {
-                    running[k] &= orbits[k].length_squared.le(4.0 * ESCAPE);
-                    any |= running[k];
+                    orbits[k] = F::next(orbits[k], c, Some(self.least_stretch_squared));
                 }
-                if depth.left == 0 || any.all_false() {
-                    return;
+            }
+        } else {
+            for _ in 0..length {
+                for k in 0..N {
+                    orbits[k] = F::next(orbits[k], c, None);
                 }
-                if depth.left < RUN {
-                    break;
-                }
-                let level = self.run(&mut orbits, RUN, &mut depth);
-                note(&orbits, &running, level, ends);
             }
         }
-        let level = self.run(&mut orbits, depth.left, &mut depth);
-        note(&orbits, &running, level, ends);
+    }
+
+    /// Moves the ends of the running orbits to where they are now, and says whether any runs on.
+    #[inline(always)]
+    fn note<const N: usize, const IS_FIRST: bool>(
+        &self,
+        orbits: &[Orbit<M>; N],
+        left: u32,
+        running: &mut [Mask<M>; N],
+        ends: &mut [OrbitEnd<M>; N],
+    ) -> bool {
+        let level = self.machine.repeat(self.levels[LEVELS.min(left as usize)]);
+        let mut any = self.machine.first(0);
+        // Held in registers, the ends would push the orbits out.
+        let ends = black_box(Cell::from_mut(ends.as_flattened_mut()).as_slice_of_cells());
+        // Were it seen that a store puts back what was loaded, AVX2's masked store would be chosen,
+        // which AMD's processors take tens of cycles over.
+        let before = if M::REGISTERS == 16 {
+            black_box(ends)
+        } else {
+            ends
+        };
+        let (ends, before) = (&ends[..3 * N], &before[..3 * N]);
+        for k in 0..N {
+            let now = [orbits[k].length_squared(), orbits[k].dz_squared, level];
+            for part in 0..now.len() {
+                ends[3 * k + part].set(match IS_FIRST {
+                    true => now[part],
+                    false => now[part].when(running[k], before[3 * k + part].get()),
+                });
+            }
+            running[k] &= now[0].le(4.0 * ESCAPE);
+            any |= running[k];
+        }
+        any.any_true()
     }
 
     #[inline(always)]
-    fn estimate(&self, [length_squared, dz_squared, level]: OrbitEnd<M>) -> Estimate<M> {
-        let log_length = length_squared.log2().mul_add(0.5, -1.0);
+    pub fn estimate(&self, [length_squared, dz_squared, level]: OrbitEnd<M>) -> Estimate<M> {
+        let log_length = length_squared.rough_log2().mul_add(0.5, -1.0);
         // Taking |z| as at least 2 keeps the estimate falling towards the middle of the solid.
-        let scale = (length_squared.max(16.0) / dz_squared).sqrt() * (LN_2 / 4.0);
+        let scale = (length_squared.max(16.0) / dz_squared).sqrt();
+        let scale = scale.min(LONGEST_SCALE) * (LN_2 / 4.0);
         // 1 on the surface, falling to 0 as the distance outgrows the solid's thickness.
-        let nearness = level / log_length.max(level);
+        let nearness = level * log_length.max(level).rough_recip();
         Estimate {
             distance: scale * (log_length - level),
             gain: nearness.mul_add(self.near_gain, self.gain),
             thickness: scale * (level + level),
         }
     }
-}
 
-/// Moves the ends of the orbits that are still running to where they are now.
-#[inline(always)]
-fn note<M: Machine, const N: usize>(
-    orbits: &[Orbit<M>; N],
-    running: &[Mask<M>; N],
-    level: Lanes<M>,
-    ends: &mut [OrbitEnd<M>; N],
-) {
-    for k in 0..N {
-        let now = [orbits[k].length_squared, orbits[k].dz_squared, level];
-        move_end(&mut ends[k], now, running[k]);
-    }
-}
-
-/// Sets `end` to `now` in the lanes that are still `running`.
-#[inline(always)]
-pub fn move_end<M: Machine>(end: &mut OrbitEnd<M>, now: OrbitEnd<M>, running: Mask<M>) {
-    // Held in registers, the ends would push the orbits out.
-    let end = std::hint::black_box(end);
-    for part in 0..now.len() {
-        end[part] = now[part].when(running, end[part]);
-    }
-}
-
-/// One point of an orbit.
-#[derive(Clone, Copy)]
-pub struct Footstep<M: Machine> {
-    z: Triple<M>,
-    /// The lanes whose orbits had not escaped before.
-    reached: Mask<M>,
-}
-
-impl<M: Machine> Orbit<M> {
+    /// Writes the whole orbits of the lanes that are `running` to a [`Set::trail`], and returns the part used.
     #[inline(always)]
-    fn new(real: Lanes<M>, along: Lanes<M>, rest: Lanes<M>, dz_squared: Lanes<M>) -> Self {
-        let real_squared = real * real;
-        let length_squared = real_squared + along.mul_add(along, rest);
-        Self {
-            real,
-            real_squared,
-            along,
-            rest,
-            length_squared,
-            dz_squared,
+    pub fn walk<'t, F: Formula, const N: usize>(
+        &self,
+        points: [Triple<M>; N],
+        mut running: [Mask<M>; N],
+        trail: &'t mut [[Footstep<M>; N]],
+    ) -> &'t [[Footstep<M>; N]] {
+        let mut orbits = [self.start(points[0]); N];
+        for k in 1..N {
+            orbits[k] = self.start(points[k]);
         }
+        for (n, footsteps) in trail.iter_mut().enumerate() {
+            let mut any = self.machine.first(0);
+            for k in 0..N {
+                let z = orbits[k];
+                footsteps[k].z = Triple(z.real, z.along, z.rest);
+                footsteps[k].reached = running[k];
+                running[k] &= z.length_squared().le(4.0 * Fractal::ESCAPE);
+                any |= running[k];
+                orbits[k] = F::next(z, self.c, None);
+            }
+            if any.all_false() {
+                return &trail[..=n];
+            }
+        }
+        trail
+    }
+
+    /// Room for whole orbits.
+    #[inline(always)]
+    pub fn trail<const N: usize>(&self) -> Vec<[Footstep<M>; N]> {
+        let (z, reached) = (self.parts[0], self.machine.first(0));
+        vec![[Footstep { z, reached }; N]; self.iterations as usize + 1]
+    }
+
+    /// The gradient of |z|^2 where the orbit ends, at any length, by going back along its trail.
+    /// Lanes outside `wanted` yield rubbish.
+    #[inline(always)]
+    pub fn gradients<F: Formula, const N: usize>(
+        &self,
+        points: [Triple<M>; N],
+        wanted: [Mask<M>; N],
+        trail: &[[Footstep<M>; N]],
+    ) -> [Triple<M>; N] {
+        let (mut slopes, mut beyond) = (points, [self.machine.first(0); N]);
+        for footsteps in trail.iter().rev() {
+            for k in 0..N {
+                let (z, reached) = (footsteps[k].z(), footsteps[k].reached);
+                let at_the_end = Triple(z.real, z.along, self.machine.splat(1.0));
+                slopes[k] = F::pull_back(z, slopes[k]).when(beyond[k], at_the_end);
+                beyond[k] = reached & wanted[k];
+            }
+        }
+        for k in 0..N {
+            let Triple(by_real, by_along, by_rest) = slopes[k];
+            let by_across = by_rest * self.part(2, points[k]);
+            let in_plane = self.parts[1].mul_add(by_along, self.parts[2] * by_across);
+            let by_x = self.parts[0].0.mul_add(by_real, in_plane.0);
+            slopes[k] = Triple(by_x, in_plane.1, by_rest * points[k].2 * 4.0);
+        }
+        slopes
     }
 }

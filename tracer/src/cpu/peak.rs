@@ -10,10 +10,9 @@ use quatfarm_scene::{Frame, Scene};
 
 use super::{
     lanes::{Machine, vectorized},
-    march::side_by_side,
-    orbit::{Field, Set},
+    orbit::{MOST_SIDE_BY_SIDE, Set},
 };
-use crate::stage::Stage;
+use crate::prepared::PreparedScene;
 
 const ROUNDS: u32 = 20_000;
 /// The fastest try counts, since other programs only ever slow one down.
@@ -35,11 +34,8 @@ pub struct Arithmetic {
 pub fn measure<M: Machine>(machine: M) -> Arithmetic {
     // The orbit of 0 stays bounded for this c, through the default 10 iterations and for ever.
     let frame = Frame::new(Scene::new([-0.5, 0.2, 0.1, 0.3])).expect("the defaults are valid");
-    let stage = &Stage::new(&frame);
-    let kernel = fastest(|| match const { side_by_side::<M>() } {
-        4 => orbits::<M, 4>(machine, stage),
-        _ => orbits::<M, 2>(machine, stage),
-    });
+    let scene = &PreparedScene::new(&frame);
+    let kernel = fastest(|| orbits(machine, scene));
     let peak = fastest(|| multiply_adds(machine));
     Arithmetic { kernel, peak }
 }
@@ -53,20 +49,17 @@ fn fastest(work: impl Fn() -> f64) -> f64 {
     (0..TRIES).map(rate).fold(0.0, f64::max)
 }
 
-fn orbits<M: Machine, const N: usize>(machine: M, stage: &Stage) -> f64 {
-    vectorized!(machine, {
-        let set = Set::new(machine, stage);
-        let points = [machine.splat3(DVec3::ZERO); N];
-        let mut ends = [[machine.splat(0.0); 3]; N];
-        for _ in 0..ROUNDS / 10 {
-            set.follow(
-                *black_box(&points),
-                [machine.first(M::LANES); N],
-                black_box(&mut ends),
-            );
-        }
-    });
-    f64::from(ROUNDS / 10 * stage.iterations) * (N * M::LANES) as f64 * OPERATIONS_PER_ITERATION
+fn orbits<M: Machine>(machine: M, scene: &PreparedScene) -> f64 {
+    let (set, calls) = (Set::new(machine, scene, scene.gap), ROUNDS / 40);
+    let points = [machine.splat3(DVec3::ZERO); MOST_SIDE_BY_SIDE];
+    let mut ends = [[machine.splat(0.0); 3]; MOST_SIDE_BY_SIDE];
+    for _ in 0..calls {
+        let points = black_box(&points);
+        set.follow_all(points.len(), |index| points[index], black_box(&mut ends));
+    }
+    f64::from(calls * scene.iterations)
+        * (points.len() * M::LANES) as f64
+        * OPERATIONS_PER_ITERATION
 }
 
 fn multiply_adds<M: Machine>(machine: M) -> f64 {

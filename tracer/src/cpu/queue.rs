@@ -15,9 +15,11 @@ pub const END: usize = 6;
 pub const PLACE: usize = 8;
 /// Then the rest of the ray's progress.
 pub const NEXT: usize = 9;
+/// Then the waist. Only flared cones have them.
+pub const FLARE: usize = 12;
 /// Three columns in which one stage of a pass leaves its findings for the next.
-pub const FOUND: usize = 12;
-const COLUMNS: usize = 15;
+pub const FOUND: usize = 14;
+const COLUMNS: usize = 17;
 
 #[repr(C, align(64))]
 pub struct Queue<F> {
@@ -68,24 +70,33 @@ impl<F: Float> Queue<F> {
         }
     }
 
-    /// Moves up a vector's rays that go on. Those that stopped leave their results and places at
+    /// Moves up the first `columns` of a vector's rays that go on. Those that stopped leave their results and places at
     /// the head of the [`FOUND`] columns.
     #[inline(always)]
     pub fn pack<M: Machine<Float = F>>(
         &mut self,
         machine: M,
         vector: usize,
+        columns: usize,
         present: Mask<M>,
         packed: &mut Packed,
     ) {
         let ([goes_on, stops], present) = (self.verdicts[vector], present.to_bitmask());
         let (goes_on, stops) = (u64::from(goes_on) & present, u64::from(stops) & present);
-        let values: [_; FOUND + 1] = self.load(machine, ORIGIN, vector * M::LANES);
-        let results = [values[FOUND], values[PLACE]];
-        self.store_packed(FOUND, packed.stopped, machine.mask(stops), results);
+        let at = vector * M::LANES;
+        let ([stopped_at], [place]) =
+            (self.load(machine, FOUND, at), self.load(machine, PLACE, at));
+        self.store_packed(
+            FOUND,
+            packed.stopped,
+            machine.mask(stops),
+            [stopped_at, place],
+        );
         packed.stopped += stops.count_ones() as usize;
-        let rays: [_; FOUND] = *values.first_chunk().expect("it is longer");
-        self.store_packed(ORIGIN, packed.going_on, machine.mask(goes_on), rays);
+        for column in 0..columns {
+            let values: [_; 1] = self.load(machine, column, at);
+            self.store_packed(column, packed.going_on, machine.mask(goes_on), values);
+        }
         packed.going_on += goes_on.count_ones() as usize;
     }
 

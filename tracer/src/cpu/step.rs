@@ -1,4 +1,5 @@
-//! One step of a ray or a cone: what the estimate at its newest point means. See [`crate::stride`].
+//! One step of a ray or a cone: what the estimate at its newest point means. See [`crate::step_constants`].
+//! Twin of step.wgsl.
 
 use quatfarm_scene::Fractal;
 
@@ -6,12 +7,14 @@ use super::{
     lanes::{Lanes, Machine, Mask},
     orbit::Estimate,
 };
-use crate::stride::*;
+use crate::step_constants::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// Finds how far a bundle of rays is surely clear.
     Cone,
+    /// A cone that also widens on both sides of a waist.
+    Flared,
     /// Finds the surface.
     Sight,
     /// Finds whether anything is in the way.
@@ -59,50 +62,56 @@ pub fn step<M: Machine>(
         .mul_add(FASTEST_GROWTH, last_ball)
         .min(Fractal::LONGEST_STEP);
     let ball = match kind {
-        Kind::Cone => ((distance * gain).min(Fractal::LONGEST_STEP) - width).min(most),
+        Kind::Cone | Kind::Flared => {
+            ((distance * gain).min(Fractal::LONGEST_STEP) - width).min(most)
+        }
         _ => (width.mul_add(-LANDING, distance) * gain).min(most),
     };
     let slack = (thickness * SLACK_PER_THICKNESS).min(width * MOST_SLACK) + width;
     let has_slope = stride.gt(0.0);
-    let slope = ((ball - last_ball) / stride).when(has_slope, FIRST_SLOPE);
+    let slope = ((ball - last_ball) * stride.rough_recip()).when(has_slope, FIRST_SLOPE);
     let touching = last_ball + ball.max(0.0);
     let halfway = stride.mul_add(0.5, kept);
     let reach = here + ball;
     // The next ball touches this one if stride = ball + (ball + slope * stride) + slack.
-    let per_length = (slope.mul_add(-1.0 / CAUTION, 1.0 / CAUTION)).recip();
+    let per_length = (slope.mul_add(-1.0 / CAUTION, 1.0 / CAUTION)).rough_recip();
+    let change = (ball - last_ball).abs();
+    let steady = change.lt(last_ball * MOST_CHANGE);
+    let growth = (change * ball.max(1e-30).rough_recip()).mul_add(-1.0 / STEADY_CHANGE, 2.0);
+    let least = (stride * growth).min(Fractal::LONGEST_STEP).max(ball);
 
     // `sound` lanes keep this point, and go on unless `stopped` or `through`. The rest go back.
     let (sound, stopped, stopped_at, through, onward, back);
     match kind {
-        Kind::Cone => {
+        Kind::Cone | Kind::Flared => {
             let slack = width * CONE_SLACK;
-            sound = stride.le(touching + slack);
+            sound = stride.le(touching + slack) | steady;
             through = reach.ge(end) & ball.gt(0.0);
             stopped = sound & !through & !ball.ge(width * CONE_STOP);
             stopped_at = reach.when(reach.gt(kept), kept);
-            onward = here + ball.max(ball.mul_add(2.0, slack) * per_length);
+            onward = here + least.max(ball.mul_add(2.0, slack) * per_length);
             back = halfway;
         }
         Kind::Shadow => {
             let slack = slack * SHADOW_SLACK;
-            sound = stride.le(touching + slack);
+            sound = stride.le(touching + slack) | steady;
             through = !(reach + slack).lt(end);
             stopped = distance.lt(width * BLOCKED);
             stopped_at = here;
-            onward = (here + ball.max(ball.mul_add(2.0, slack) * per_length)).min(end);
+            onward = (here + least.max(ball.mul_add(2.0, slack) * per_length)).min(end);
             back = halfway;
         }
         Kind::Sight => {
-            let to_landing = ball / (-slope).max(1e-9);
+            let to_landing = ball * (-slope).max(1e-9).rough_recip();
             let too_deep = distance.lt(width * -TOO_DEEP) & stride.gt(width * SHORT_STRIDE);
-            sound = stride.le(touching + slack) & !too_deep;
+            sound = (stride.le(touching + slack) | steady) & !too_deep;
             through = !reach.lt(end);
             stopped = sound & distance.lt(width);
             let landing = to_landing.min(width);
             stopped_at = here + landing.when(landing.gt(-stride), -stride);
             let bold =
                 (ball.mul_add(2.0, slack) * per_length).min(width.mul_add(OVERSHOOT, to_landing));
-            onward = (here + bold.max(ball.max(width * 0.5))).min(end);
+            onward = (here + bold.max(least.max(width * 0.5))).min(end);
             let crossing = (here + to_landing.max(stride * -0.9)).min(stride.mul_add(0.9, kept));
             back = crossing.when(too_deep & to_landing.lt(0.0), halfway);
         }

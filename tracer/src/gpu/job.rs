@@ -1,207 +1,148 @@
-//! Rows of a frame, laid out as the shader reads them.
+//! Rows of a frame, as the shader reads them.
 
-use bytemuck::{Pod, Zeroable};
-use glam::DVec3;
-use quatfarm_scene::{Cut, Frame, Rows};
+use bytemuck::Zeroable;
+use glam::{DVec2, DVec3, UVec2};
+use quatfarm_scene::{Filter, Frame, Rows};
 
-use super::looks::{self, JobLooks, MOST_RAMPS};
-use crate::{looks::Looks, rules, stage::Stage};
+use super::layout::{Job, Lamp, NO_GRADIENT, Ramp};
+use crate::{
+    prepared::PreparedScene,
+    sampling::{BLOCK, Sampling},
+};
 
-pub const GROUP_SIZE: u32 = 64;
-pub const MOST_LIGHTS: usize = 8;
-/// As many as fit the 64 KiB that a uniform buffer may always have, and a round number.
-pub const MOST_JOBS: usize = 64;
-/// Steps that neighbouring threads take together before finished ones turn to their next ray.
-pub const STEPS_PER_ROUND: u32 = 24;
-/// Loop iterations that one thread may spend in one dispatch. Mesa's software driver silently
-/// ends all of a shader's loops after 65,535 between them.
-const LOOP_BUDGET: u32 = 60_000;
-const MOST_CONE_STEPS: u32 = 128;
-
-/// The most pixels with looks in one submission: each takes more work and more room. It still
-/// holds one row of the widest image.
-pub fn most_gathered(most_pixels: u32) -> u32 {
-    (most_pixels / 4).max(1 << 17)
+/// What the host must know to drive the passes. Jobs of one kind can share dispatches, and cost
+/// much the same.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Kind {
+    pub(super) power: u32,
+    pub(super) iterations: u32,
+    pub(super) sampling: Sampling,
+    pub(super) lamps: u32,
+    /// The most to any lamp.
+    pub(super) shadow_rays: u32,
+    lines: u32,
 }
 
-/// Twin of `Lamp` in job.wgsl.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-struct Lamp {
-    position: [f32; 4],
-    diffuse: [f32; 4],
-    specular: [f32; 4],
+impl Kind {
+    pub fn of(frame: &Frame) -> Self {
+        let shadow_rays = frame.lights.iter().map(|light| frame.shadow_rays(light));
+        Self {
+            power: frame.fractal.power,
+            iterations: frame.fractal.iterations,
+            sampling: Sampling::new(frame),
+            lamps: frame.lights.len() as u32,
+            shadow_rays: shadow_rays.max().unwrap_or(0),
+            lines: frame.occlusion_lines(),
+        }
+    }
 }
 
-/// Twin of `Job` in job.wgsl.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Job {
-    base: [f32; 3],
-    clear: f32,
-    forward: [f32; 3],
-    pixel: f32,
-    right: [f32; 3],
-    tolerance_per_distance: f32,
-    up: [f32; 3],
-    radius: f32,
-    ambient: [f32; 3],
-    shininess: f32,
-    background: [f32; 3],
-    slice: f32,
-    c: [f32; 2],
-    axis: [f32; 2],
-    pub width: u32,
-    height: u32,
-    top: u32,
-    pub rows: u32,
-    iterations: u32,
-    pub samples: u32,
-    lights: u32,
-    shadows: u32,
-    pub first_pixel: u32,
-    pub first_sample: u32,
-    group_shift: u32,
-    sample_spread: f32,
-    rounds: u32,
-    cone_steps: u32,
-    pub resumed: u32,
-    pub serial: u32,
-    background_bytes: u32,
-    trust: f32,
-    left: u32,
-    picture_width: u32,
-    lamps: [Lamp; MOST_LIGHTS],
-    looks: JobLooks,
-}
-
-const _: () = assert!(MOST_JOBS * size_of::<Job>() <= 64 << 10);
-
-/// Twin of `Report` in job.wgsl.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Report {
-    pub serial: u32,
-    pub hit: u32,
-    pub unfinished: u32,
+/// Across and down: the blocks that these rows of the file touch.
+pub fn blocks_of(frame: &Frame, rows: Rows) -> UVec2 {
+    let region = frame.image.output();
+    let first = UVec2::new(region.left, region.top + rows.start);
+    let last = first + UVec2::new(region.width, rows.len()) - 1;
+    last / BLOCK - first / BLOCK + 1
 }
 
 impl Job {
-    /// The job and its sample offsets. Its places in the buffers are left for its batch to fill in.
-    pub fn new(frame: &Frame, rows: Rows) -> (Job, Vec<[f32; 2]>) {
-        if frame.is_plain() {
-            let stage = Stage::new(frame);
-            let offsets = stage
-                .samples
-                .iter()
-                .map(|offset| offset.map(|part| part as f32));
-            return (Job::plain(frame, &stage, rows), offsets.collect());
-        }
-        let looks = Looks::new(frame);
-        let iterations = looks.stage.iterations;
-        let (step_loops, cut_loops) = (iterations / 2 + 3, Cut::MOST as u32 + 1);
-        let probe_loops = (rules::PROBES + 1) * (step_loops + cut_loops);
-        let turn_loops = iterations + (MOST_RAMPS + MOST_LIGHTS) as u32 + 2 * cut_loops + 6;
-        let job = Job {
-            rounds: LOOP_BUDGET / ((STEPS_PER_ROUND + 1) * step_loops + probe_loops + turn_loops),
-            looks: JobLooks::new(&looks),
-            ..Job::plain(frame, &looks.stage, rows)
+    /// Its places in the buffers are still to be filled in.
+    pub fn new(frame: &Frame, rows: Rows) -> Self {
+        let (scene, image, region) = (
+            PreparedScene::new(frame),
+            &frame.image,
+            frame.image.output(),
+        );
+        let (film, coloring, sampling) = (&scene.film, &scene.coloring, scene.sampling);
+        let probing = scene.occlusion.unwrap_or_default();
+        let padded = |vector: DVec3| vector.as_vec3().extend(0.0);
+        let background = film.flat_background().unwrap_or_default();
+        let mut background = background.iter();
+        let background_word = |&channel| {
+            let bytes = background
+                .by_ref()
+                .take(image.channel_bytes(channel) as usize);
+            (bytes
+                .zip([0, 8, 16, 24])
+                .map(|(&byte, shift)| u32::from(byte) << shift))
+            .sum()
         };
-        (job, looks.samples.iter().flat_map(looks::entries).collect())
-    }
-
-    fn plain(frame: &Frame, stage: &Stage, rows: Rows) -> Job {
-        let output = frame.image.output();
-        let single = |v: DVec3| v.as_vec3().to_array();
-        let padded = |v: DVec3| v.as_vec3().extend(0.0).to_array();
-        let mut lamps = [Lamp::zeroed(); MOST_LIGHTS];
-        for (index, lamp) in stage.lights.iter().enumerate() {
-            lamps[index] = Lamp {
-                position: lamp.position.extend(lamp.radius).as_vec4().to_array(),
-                diffuse: padded(lamp.diffuse),
-                specular: padded(lamp.specular),
-            };
+        Self {
+            parts: scene.parts.map(|part| padded(2.0 * part)),
+            to_world: [0, 1, 2].map(|axis| padded(scene.to_world.col(axis))),
+            cuts: filled(
+                (scene.cuts.iter()).map(|&(normal, offset)| normal.extend(offset).as_vec4()),
+            ),
+            roots: film.roots.map(padded),
+            lamps: filled(scene.lamps.iter().map(|lamp| Lamp {
+                position: lamp.position.as_vec3(),
+                radius: lamp.radius as f32,
+                diffuse: lamp.diffuse.as_vec3(),
+                shadow_rays: lamp.shadow_rays,
+                specular: lamp.specular.as_vec3(),
+                unused: 0,
+            })),
+            ramps: filled(coloring.ramps.iter().map(|ramp| Ramp {
+                change: ramp.change.as_vec3(),
+                start: ramp.start as f32,
+                steepness: ramp.steepness as f32,
+                unused: [0; 3],
+            })),
+            base: scene.base.as_vec3(),
+            clear: scene.clear as f32,
+            forward: scene.forward.as_vec3(),
+            pixel: scene.pixel as f32,
+            right: scene.right.as_vec3(),
+            aperture: scene.aperture as f32,
+            up: scene.up.as_vec3(),
+            focus: scene.focus as f32,
+            disc_up: scene.disc_up.as_vec3(),
+            tolerance_per_distance: scene.tolerance_per_distance as f32,
+            first_color: coloring.first.as_vec3(),
+            ambient: scene.ambient as f32,
+            c: 2.0 * DVec2::from(scene.c).as_vec2(),
+            corner: UVec2::new(region.left, region.top + rows.start),
+            extent: UVec2::new(region.width, rows.len()),
+            size: image.size().into(),
+            blocks_across: blocks_of(frame, rows).x,
+            line_bytes: image.line_bytes() as u32,
+            channel_count: film.channels.len() as u32,
+            channels: filled(film.channels.iter().map(|&channel| channel as u32)),
+            flat_background: filled(film.channels.iter().map(background_word)),
+            iterations: scene.iterations,
+            trust: scene.trust as f32,
+            gap_iterations: scene.gap.iterations,
+            least_stretch_squared: scene.gap.least_stretch.powi(2) as f32,
+            radius: scene.radius as f32,
+            cut_count: scene.cuts.len() as u32,
+            samples: sampling.samples,
+            cells: sampling.samples.next_power_of_two(),
+            filter_radius: sampling.filter.radius() as f32,
+            is_smooth: (sampling.filter == Filter::Smooth).into(),
+            noise: sampling.noise as f32,
+            sample_spread: scene.sample_spread as f32,
+            ramp_count: coloring.ramps.len() as u32,
+            trap: coloring.trap as u32,
+            first_iteration: coloring.first_iteration,
+            palette_scale: coloring.scale as f32,
+            palette_offset: coloring.offset as f32,
+            shininess: scene.shininess as f32,
+            occlusion: probing.strength as f32,
+            reach_per_tolerance: probing.reach_per_tolerance as f32,
+            lines: probing.lines,
+            gain: film.gain as f32,
+            curve: film.curve as u32,
+            gradient: film.gradient.map_or(NO_GRADIENT, |shape| shape as u32),
+            has_alpha: film.alpha.into(),
+            is_linear: film.linear.into(),
+            white: film.white as f32,
+            blur: film.blur as f32,
+            ..Self::zeroed()
         }
-        // A loop's last test counts too, and threads in a group spend the cap together. So these
-        // count every loop as running to its end.
-        let step_loops = stage.iterations / 3 + 5;
-        let turn_loops = stage.iterations + MOST_LIGHTS as u32 + 4;
-        let [red, green, blue] = stage.background.to_array().map(rules::srgb_byte);
-        Job {
-            base: single(stage.base),
-            clear: stage.clear as f32,
-            forward: single(stage.forward),
-            pixel: stage.pixel as f32,
-            right: single(stage.right),
-            tolerance_per_distance: stage.tolerance_per_distance as f32,
-            up: single(stage.up),
-            radius: stage.radius as f32,
-            ambient: single(stage.ambient),
-            shininess: stage.shininess as f32,
-            background: single(stage.background),
-            slice: stage.slice as f32,
-            trust: stage.trust as f32,
-            c: stage.c.map(|part| part as f32),
-            axis: stage.axis.map(|part| part as f32),
-            left: output.left,
-            width: output.width,
-            picture_width: frame.image.width,
-            height: frame.image.height,
-            top: output.top + rows.start,
-            rows: rows.len(),
-            iterations: stage.iterations,
-            samples: frame.sight_rays(),
-            lights: stage.lights.len() as u32,
-            shadows: stage.shadows.into(),
-            // Square groups keep neighbouring rays together, unless there are too few rows.
-            group_shift: GROUP_SIZE.ilog2() - rows.len().clamp(1, 8).ilog2(),
-            sample_spread: stage.sample_spread as f32,
-            rounds: LOOP_BUDGET / ((STEPS_PER_ROUND + 1) * step_loops + turn_loops),
-            cone_steps: (LOOP_BUDGET / step_loops - 1).min(MOST_CONE_STEPS),
-            background_bytes: u32::from_le_bytes([red, green, blue, 0]),
-            lamps,
-            ..Job::zeroed()
-        }
-    }
-
-    pub fn is_plain(&self) -> bool {
-        self.looks.power == 0
-    }
-
-    /// The room that the job takes, with each row padded to whole words of output.
-    pub fn pixels(&self) -> u32 {
-        self.width.next_multiple_of(4) * self.rows
-    }
-
-    /// The workgroups that give each square of `size` pixels a thread.
-    pub fn groups(&self, size: u32) -> u32 {
-        let rows = (self.top + self.rows).div_ceil(size) - self.top / size;
-        let columns = (self.left + self.width).div_ceil(size) - self.left / size;
-        let across = columns.div_ceil(1 << self.group_shift);
-        across * rows.div_ceil(GROUP_SIZE >> self.group_shift)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use quatfarm_scene::Scene;
-
-    use super::*;
-
-    /// Reaching the cap spoils one ray in thousands, too few for a comparison of pictures to see.
-    #[test]
-    fn a_dispatch_gets_work_done_and_stays_under_the_software_drivers_cap() {
-        for iterations in 1..=1000 {
-            let mut scene = Scene::new([0.0; 4]);
-            scene.fractal.iterations = iterations;
-            let (job, _) = Job::new(&Frame::new(scene).unwrap(), Rows::new(0, 1));
-            // The shader's loops, each with the round in which it ends.
-            let estimate = (2 + 1) + (iterations / 3 + 1);
-            let march = |steps: u32| steps * estimate + (steps + 1);
-            let turn = (iterations + 1) + (MOST_LIGHTS as u32 + 1);
-            let trace = job.rounds * (march(STEPS_PER_ROUND) + turn) + (job.rounds + 1);
-            assert!(job.rounds > 0 && trace < 65_535, "{iterations}: {trace}");
-            assert!(job.cone_steps > 0 && march(job.cone_steps) < 65_535);
-        }
-    }
+/// With zeros after the items.
+fn filled<T: Zeroable, const N: usize>(mut items: impl Iterator<Item = T>) -> [T; N] {
+    std::array::from_fn(|_| items.next().unwrap_or_else(T::zeroed))
 }

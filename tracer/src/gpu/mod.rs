@@ -1,147 +1,96 @@
-//! The GPU tracer, in 32-bit floats. It hands back a plain frame's rows already filtered for PNG.
+//! The GPU tracer, in 32-bit floats. It hands back the file's own rows, ready to compress.
 //!
-//! Any error of the device, and any panic in wgpu, ends the tracer for good: every order that is
-//! waiting, and every later one, fails with the first reason. None gets pixels.
+//! Any error of the device, and any panic in wgpu, ends the tracer for good: every later batch
+//! fails with the first reason, and none gets pixels.
 
 mod adapter;
-mod driver;
+mod batches;
 mod job;
-mod looks;
+mod kernel;
+mod layout;
+mod pace;
 mod program;
-mod slot;
+mod session;
 
 use std::{
+    fmt::Display,
+    mem,
     panic::{self, AssertUnwindSafe},
-    sync::{
-        Arc, OnceLock, Weak,
-        atomic::{AtomicBool, Ordering},
-        mpsc::{self, Receiver, RecvTimeoutError, Sender},
-    },
-    thread::{self, JoinHandle},
-    time::Duration,
+    sync::{Arc, Mutex, OnceLock},
+    time::{Duration, Instant},
 };
 
-pub use adapter::NoGpu;
+pub use adapter::{GpuChoice, NoGpu, find};
+pub use batches::Batches;
 pub use program::Shader;
-use quatfarm_scene::{Frame, Rows};
-use wgpu::{DeviceDescriptor, DeviceType, Features};
+pub use wgpu::Adapter;
+use wgpu::{Device, DeviceType, Queue};
 
-use self::{driver::Driver, job::Job, program::Program};
-use crate::develop::Gathered;
-
-/// How often a waiting caller looks at its flag.
-const CANCEL_CHECK: Duration = Duration::from_millis(20);
-
-pub enum Pixels {
-    /// Rows of PNG: each is its filter's number and its residuals. The first needs no row above it.
-    Filtered(Vec<u8>),
-    /// Of a frame with looks.
-    Gathered(Vec<Gathered>),
-}
-
-pub struct Answer {
-    pub pixels: Pixels,
-    /// Whether some ray hit the solid.
-    pub hit: bool,
-    /// These rows' share, by rays, of their submissions' time on the GPU's own clock.
-    pub tracing: Duration,
-    pub read_back: Duration,
-}
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum GpuError {
-    #[error("cancelled")]
-    Cancelled,
-    #[error("{0}")]
-    Lost(String),
-}
+use self::{layout::Counts, program::Program};
+use crate::TraceError;
 
 pub struct Gpu {
     name: String,
     software: bool,
-    most_pixels: u32,
-    failure: Failure,
-    /// Taken when the tracer is dropped.
-    driver: Option<(Sender<Message>, JoinHandle<()>)>,
+    device: Device,
+    queue: Queue,
+    program: Program,
+    /// What submissions are steered to.
+    pub submission_time: Duration,
+    /// The first thing that went wrong.
+    failure: Arc<OnceLock<String>>,
+    /// With the time at which the last submission ended.
+    log: Mutex<(Submissions, Instant)>,
 }
 
-/// Rows on their way. Dropping it stops the work on them.
-pub struct Ticket {
-    answer: Receiver<Answer>,
-    failure: Failure,
-    _wanted: Arc<()>,
+/// What a GPU has done.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Submissions {
+    pub count: u32,
+    pub cut_short: u32,
+    pub total_time: Duration,
+    pub longest_time: Duration,
+    /// The host's, before it submits.
+    pub recording_time: Duration,
+    /// In one dispatch.
+    pub most_threads: u32,
+    /// Under [`Shader::Counting`]: the instructions that threads needed, and those that their groups of 32 issued.
+    needed: u64,
+    issued: u64,
 }
 
-enum Message {
-    Trace(Box<Order>),
-    Destroy,
+impl Submissions {
+    /// The simulated share of lanes that were busy.
+    pub fn busy_lanes(&self) -> Option<f64> {
+        (self.issued > 0).then(|| self.needed as f64 / (32 * self.issued) as f64)
+    }
 }
-
-struct Order {
-    job: Job,
-    samples: Vec<[f32; 2]>,
-    answer: Sender<Answer>,
-    wanted: Weak<()>,
-}
-
-/// The first thing that went wrong with the device.
-#[derive(Clone, Default)]
-struct Failure(Arc<OnceLock<String>>);
 
 impl Gpu {
-    pub fn open(allow_software: bool, shader: Shader) -> Result<Gpu, NoGpu> {
-        let adapter = adapter::find(allow_software)?;
+    pub fn open(adapter: &Adapter, shader: Shader) -> Result<Gpu, NoGpu> {
         let info = adapter.get_info();
         let unusable = |reason| NoGpu::Unusable {
             name: info.name.clone(),
             reason,
         };
-        let (device, queue) = pollster::block_on(adapter.request_device(&DeviceDescriptor {
-            required_features: adapter.features() & Features::TIMESTAMP_QUERY,
-            ..Default::default()
-        }))
-        .map_err(|error| unusable(error.to_string()))?;
-
-        let failure = Failure::default();
+        let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))
+            .map_err(|error| unusable(error.to_string()))?;
+        let failure = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (failure.clone(), failure.clone());
-        device.on_uncaptured_error(Arc::new(move |error| on_error.record(error.to_string())));
+        device.on_uncaptured_error(Arc::new(move |error| drop(on_error.set(error.to_string()))));
         device.set_device_lost_callback(move |reason, message| {
-            on_loss.record(
-                format!("the device was lost ({reason:?}) {message}")
-                    .trim_end()
-                    .into(),
-            );
+            let text = format!("the device was lost ({reason:?}) {message}");
+            drop(on_loss.set(text.trim_end().into()));
         });
-
-        // Slower devices get smaller dispatches. The smallest holds one row of the widest image.
-        let most_pixels = match info.device_type {
-            DeviceType::DiscreteGpu | DeviceType::VirtualGpu => 1 << 20,
-            _ => 1 << 17,
-        };
-        let build = || {
-            let program = Program::new(&device, shader, most_pixels)?;
-            Ok(Driver::new(
-                device,
-                queue,
-                program,
-                most_pixels,
-                failure.clone(),
-            ))
-        };
-        let mut driver = catching(build).map_err(unusable)?;
-        failure.check().map_err(unusable)?;
-        let (sender, inbox) = mpsc::channel();
-        let on_exit = failure.clone();
-        // The reason goes on record before the driver, and the orders it holds, are dropped.
-        let serve =
-            move || catching(|| driver.run(&inbox)).unwrap_or_else(|why| on_exit.record(why));
-        let thread = thread::Builder::new().name("gpu".into()).spawn(serve);
         Ok(Gpu {
-            driver: Some((sender, thread.map_err(|error| unusable(error.to_string()))?)),
+            program: catching(|| Program::new(&device, shader)).map_err(unusable)?,
             name: info.name,
             software: info.device_type == DeviceType::Cpu,
-            most_pixels,
+            device,
+            queue,
+            submission_time: batches::SUBMISSION_TIME,
             failure,
+            log: Mutex::new((Submissions::default(), Instant::now())),
         })
     }
 
@@ -154,106 +103,58 @@ impl Gpu {
         self.software
     }
 
-    /// The most rows of `frame` that one order may ask for.
-    pub fn most_rows(&self, frame: &Frame) -> u32 {
-        let most_pixels = match frame.is_plain() {
-            true => self.most_pixels,
-            false => job::most_gathered(self.most_pixels),
-        };
-        most_pixels / frame.image.output().width.next_multiple_of(4)
-    }
-
-    /// Queues `rows`. Orders that wait at the same time share a submission.
-    pub fn order(&self, frame: &Frame, rows: Rows) -> Ticket {
-        assert!((1..=self.most_rows(frame)).contains(&rows.len()) && frame.rows().covers(rows));
-        let (job, samples) = Job::new(frame, rows);
-        let (sender, answer) = mpsc::channel();
-        let wanted = Arc::new(());
-        let order = Order {
-            job,
-            samples,
-            answer: sender,
-            wanted: Arc::downgrade(&wanted),
-        };
-        self.send(Message::Trace(Box::new(order)));
-        Ticket {
-            answer,
-            failure: self.failure.clone(),
-            _wanted: wanted,
-        }
+    /// Since the last call.
+    pub fn take_submissions(&self) -> Submissions {
+        mem::take(&mut self.log.lock().expect("it cannot panic").0)
     }
 
     /// Destroys the device under the tracer, as a driver's reset would.
     pub fn destroy_device(&self) {
-        self.send(Message::Destroy);
+        self.device.destroy();
     }
 
-    fn send(&self, message: Message) {
-        if let Some((sender, _)) = &self.driver {
-            // If the driver has ended, an order is dropped, and its ticket reports why.
-            let _ = sender.send(message);
+    fn check(&self) -> Result<(), TraceError> {
+        match self.failure.get() {
+            Some(reason) => Err(TraceError::DeviceLost(reason.clone())),
+            None => Ok(()),
         }
     }
-}
 
-impl Drop for Gpu {
-    fn drop(&mut self) {
-        // Vulkan drivers may crash if the process exits while a thread is inside them. After a
-        // failure, though, the thread may be stuck there.
-        if let Some((sender, thread)) = self.driver.take() {
-            drop(sender);
-            if self.failure.check().is_ok() {
-                let _ = thread.join();
-            }
-        }
-    }
-}
-
-impl Ticket {
-    pub fn wait(self, cancel: &AtomicBool) -> Result<Answer, GpuError> {
-        while !cancel.load(Ordering::Relaxed) {
-            let answer = self.answer.recv_timeout(CANCEL_CHECK);
-            self.failure.check().map_err(GpuError::Lost)?;
-            match answer {
-                Ok(answer) => return Ok(answer),
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => {
-                    return Err(GpuError::Lost("it was closed".into()));
-                }
-            }
-        }
-        Err(GpuError::Cancelled)
-    }
-}
-
-impl Order {
-    fn is_abandoned(&self) -> bool {
-        self.wanted.strong_count() == 0
+    /// The value, unless this or anything before it has failed.
+    fn sound<T>(&self, result: Result<T, impl Display>) -> Result<T, TraceError> {
+        let record = |error: &dyn Display| self.failure.get_or_init(|| error.to_string()).clone();
+        let value = result.map_err(|error| TraceError::DeviceLost(record(&error)))?;
+        self.check().map(|()| value)
     }
 
-    fn answer(self, answer: Answer) {
-        // The ticket may be gone by now.
-        let _ = self.answer.send(answer);
-    }
-}
-
-impl Failure {
-    fn record(&self, reason: String) {
-        self.0.get_or_init(|| reason);
-    }
-
-    fn check(&self) -> Result<(), String> {
-        self.0.get().cloned().map_or(Ok(()), Err)
+    /// Notes a submission that has just ended. Returns its time, less the wait for those before it.
+    fn account(
+        &self,
+        [begun, submitted]: [Instant; 2],
+        threads: u32,
+        counts: &Counts,
+        is_whole: bool,
+    ) -> Duration {
+        let (log, last_end) = &mut *self.log.lock().expect("it cannot panic");
+        let start = submitted.max(mem::replace(last_end, Instant::now()));
+        let time = *last_end - start;
+        log.count += 1;
+        log.recording_time += submitted - begun;
+        log.cut_short += u32::from(!is_whole);
+        log.total_time += time;
+        log.longest_time = log.longest_time.max(time);
+        log.most_threads = log.most_threads.max(threads);
+        log.needed += u64::from(counts.needed);
+        log.issued += u64::from(counts.issued);
+        time
     }
 }
 
 /// Turns a panic into an error. wgpu panics when it polls a lost device.
-fn catching<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+fn catching<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
-        Err(text
-            .or(panic.downcast_ref().copied())
-            .unwrap_or("its driver panicked")
-            .into())
+        let text = text.or(panic.downcast_ref().copied());
+        text.unwrap_or("its driver panicked").into()
     })
 }

@@ -1,27 +1,15 @@
-//! The shader, compiled once into its pipelines.
+//! The shader, and its pipelines. Each is compiled when a frame first needs it.
 
-use std::sync::LazyLock;
+use std::{collections::HashMap, sync::Mutex};
 
-use quatfarm_scene::{Cut, Fractal, Palette};
 use wgpu::{
     BindGroupLayout, BindGroupLayoutDescriptor, BindGroupLayoutEntry, BindingType,
-    BufferBindingType, CompilationMessageType, ComputePass, ComputePipeline,
-    ComputePipelineDescriptor, Device, PipelineCompilationOptions, PipelineLayoutDescriptor,
+    BufferBindingType, ComputePipeline, ComputePipelineDescriptor, Device,
+    PipelineCompilationOptions, PipelineLayout, PipelineLayoutDescriptor, ShaderModule,
     ShaderModuleDescriptor, ShaderRuntimeChecks, ShaderSource, ShaderStages,
 };
 
-use super::{
-    job::{GROUP_SIZE, Job, MOST_JOBS, MOST_LIGHTS, STEPS_PER_ROUND},
-    looks::MOST_RAMPS,
-};
-use crate::{
-    looks::NARROWEST_RAMP,
-    rules::{self, SHADOW_OFFSET},
-    sampling, stride,
-};
-
-/// The sides of the squares that cones go around, as `square_size` in cones.wgsl.
-pub const CONE_SIZES: [u32; 3] = [16, 4, 1];
+use super::layout;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Shader {
@@ -29,145 +17,172 @@ pub enum Shader {
     Tuned,
     /// The same with wgpu's run-time checks left in, to measure what they cost.
     Checked,
-    /// The benchmark's baseline, for light scenes only.
+    /// The same, simulating how many lanes of a GPU are busy.
+    Counting,
+    /// The benchmark's baseline, for the paper's scenes only.
     Textbook,
 }
 
+/// What a pass marches, as `KIND` in step.wgsl.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Marched {
+    #[default]
+    Cones,
+    Sight,
+    Shadow,
+}
+
+/// An entry point, with the values of its overrides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Entry {
+    pub name: &'static str,
+    pub power: u32,
+    pub marched: Marched,
+}
+
 pub struct Program {
-    pub layout: BindGroupLayout,
-    cones: Vec<ComputePipeline>,
-    trace: ComputePipeline,
-    filter: ComputePipeline,
-    /// Compiled when the first frame with looks comes.
-    gather: LazyLock<ComputePipeline, Box<dyn FnOnce() -> ComputePipeline + Send>>,
+    pub shader: Shader,
+    pub bindings: BindGroupLayout,
+    layout: PipelineLayout,
+    module: ShaderModule,
+    pipelines: Mutex<HashMap<Entry, ComputePipeline>>,
+}
+
+impl Shader {
+    pub(super) fn source(self) -> String {
+        let counter = match self {
+            Self::Counting => quatfarm_shaders::COUNT_LANES,
+            _ => quatfarm_shaders::COUNT_NOTHING,
+        };
+        layout::prelude() + quatfarm_shaders::SOURCE + counter
+    }
 }
 
 impl Program {
-    pub fn new(device: &Device, shader: Shader, most_pixels: u32) -> Result<Self, String> {
-        let source = constants(most_pixels) + quatfarm_shaders::SOURCE;
+    pub fn new(device: &Device, shader: Shader) -> Self {
         let descriptor = ShaderModuleDescriptor {
             label: None,
-            source: ShaderSource::Wgsl(source.into()),
+            source: ShaderSource::Wgsl(shader.source().into()),
         };
         let checks = ShaderRuntimeChecks::all(shader == Shader::Checked);
-        // SAFETY: every loop in the shader counts to a bound. No divisor is zero, since a checked
-        // frame has a width. `Slot::accepts` keeps each job's pixels and samples within the
-        // buffers, and a checked frame has at most `MOST_LIGHTS` lights, and no more cuts or
-        // stops than `JobLooks` has room for.
+        // SAFETY: every loop in the shader counts to a bound, and a checked frame has no size of zero
+        // to divide by. Buffers grow to hold a dispatch before it is recorded, and never shrink. So
+        // even the stale indices that a cut dispatch leaves behind are in range.
         let module = unsafe { device.create_shader_module_trusted(descriptor, checks) };
-        // The device's own error does not say what the compiler found.
-        let messages = pollster::block_on(module.get_compilation_info()).messages;
-        if let Some(error) = messages
-            .into_iter()
-            .find(|found| found.message_type == CompilationMessageType::Error)
-        {
-            return Err(error.message);
-        }
-
         let storage = |read_only| BufferBindingType::Storage { read_only };
-        let kinds = [BufferBindingType::Uniform, storage(true)]
-            .into_iter()
-            .chain([storage(false); 4]);
+        let kinds = [BufferBindingType::Uniform, storage(true)].into_iter();
         let entries: Vec<_> = (0..)
-            .zip(kinds)
+            .zip(kinds.chain([storage(false); 6]))
             .map(|(binding, ty)| BindGroupLayoutEntry {
                 binding,
                 visibility: ShaderStages::COMPUTE,
                 ty: BindingType::Buffer {
                     ty,
-                    has_dynamic_offset: false,
+                    has_dynamic_offset: ty == BufferBindingType::Uniform,
                     min_binding_size: None,
                 },
                 count: None,
             })
             .collect();
-        let layout = device.create_bind_group_layout(&BindGroupLayoutDescriptor {
+        let bindings = device.create_bind_group_layout(&BindGroupLayoutDescriptor {
             label: None,
             entries: &entries,
         });
-        let pipeline_layout = device.create_pipeline_layout(&PipelineLayoutDescriptor {
+        let layout = device.create_pipeline_layout(&PipelineLayoutDescriptor {
             label: None,
-            bind_group_layouts: &[Some(&layout)],
+            bind_group_layouts: &[Some(&bindings)],
             immediate_size: 0,
         });
-        let device = device.clone();
-        let pipeline = move |entry, level: u32| {
+        Self {
+            shader,
+            bindings,
+            layout,
+            module,
+            pipelines: Mutex::default(),
+        }
+    }
+
+    pub fn pipeline(&self, device: &Device, entry: Entry) -> ComputePipeline {
+        let compile = || {
             device.create_compute_pipeline(&ComputePipelineDescriptor {
-                label: Some(entry),
-                layout: Some(&pipeline_layout),
-                module: &module,
-                entry_point: Some(entry),
+                label: Some(entry.name),
+                layout: Some(&self.layout),
+                module: &self.module,
+                entry_point: Some(entry.name),
                 compilation_options: PipelineCompilationOptions {
-                    constants: &[("LEVEL", level.into())],
+                    constants: &entry.overrides(),
                     ..Default::default()
                 },
                 cache: None,
             })
         };
-        let (levels, trace) = match shader {
-            Shader::Textbook => (0, "textbook"),
-            _ => (CONE_SIZES.len() as u32, "trace"),
-        };
-        Ok(Self {
-            cones: (0..levels).map(|level| pipeline("cones", level)).collect(),
-            trace: pipeline(trace, 0),
-            filter: pipeline("filter_rows", 0),
-            gather: LazyLock::new(Box::new(move || pipeline("gather", 0))),
-            layout,
-        })
-    }
-
-    /// Records one bounded stretch of work on all `jobs`, which are all plain or all not.
-    pub fn dispatch(&self, pass: &mut ComputePass, jobs: &[Job]) {
-        let mut run = |pipeline, groups: &dyn Fn(&Job) -> u32| {
-            if let Some(most @ 1..) = jobs.iter().map(groups).max() {
-                pass.set_pipeline(pipeline);
-                pass.dispatch_workgroups(most, jobs.len() as u32, 1);
-            }
-        };
-        if !jobs[0].is_plain() {
-            return run(&self.gather, &|job| job.groups(1));
-        }
-        for (pipeline, size) in self.cones.iter().zip(CONE_SIZES) {
-            let wanted = |job: &Job| job.resumed == 0 && (size > 1 || job.samples > 1);
-            run(pipeline, &|job| {
-                if wanted(job) { job.groups(size) } else { 0 }
-            });
-        }
-        run(&self.trace, &|job| job.groups(1));
-        run(&self.filter, &|job| (job.pixels() / 4).div_ceil(GROUP_SIZE));
+        let mut pipelines = self.pipelines.lock().expect("no compiler has panicked");
+        pipelines.entry(entry).or_insert_with(compile).clone()
     }
 }
 
-/// The numbers that the shader shares with the Rust code, as WGSL.
-fn constants(most_pixels: u32) -> String {
-    let counts = [
-        ("GROUP_SIZE", GROUP_SIZE),
-        ("MOST_CUTS", Cut::MOST as u32),
-        ("MOST_JOBS", MOST_JOBS as u32),
-        ("MOST_LIGHTS", MOST_LIGHTS as u32),
-        ("MOST_PIXELS", most_pixels),
-        ("MOST_RAMPS", MOST_RAMPS as u32),
-        ("PROBES", rules::PROBES),
-        ("STEPS_PER_ROUND", STEPS_PER_ROUND),
-        ("TURNS", sampling::TURNS),
-    ];
-    let rules = [
-        ("ESCAPE", Fractal::ESCAPE),
-        ("LONGEST_STEP", Fractal::LONGEST_STEP),
-        ("FARTHEST_FROM_TRAP", Palette::FARTHEST),
-        ("LONGEST_REACH", rules::LONGEST_REACH),
-        ("NARROWEST_RAMP", NARROWEST_RAMP),
-        ("OPEN_SLOPE", rules::OPEN_SLOPE),
-        ("SHADOW_OFFSET", SHADOW_OFFSET),
-    ];
-    let counts = counts
-        .iter()
-        .map(|(name, value)| format!("const {name} = {value}u;\n"));
-    let numbers = rules.iter().chain(stride::ALL);
-    let [x, y, z] = rules::LIGHT_UP.to_array();
-    counts
-        .chain([format!("const LIGHT_UP = vec3f({x}, {y}, {z});\n")])
-        .chain(numbers.map(|(name, value)| format!("const {name} = {value}f;\n")))
-        .collect()
+impl Entry {
+    fn overrides(self) -> [(&'static str, f64); 2] {
+        [
+            ("POWER", self.power.into()),
+            ("KIND", (self.marched as u32).into()),
+        ]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use naga::{
+        back::{hlsl, msl, pipeline_constants::process_overrides},
+        front::wgsl,
+        valid::{Capabilities, ValidationFlags, Validator},
+    };
+
+    use super::*;
+
+    #[test]
+    fn every_entry_point_translates_for_metal_and_direct3d() {
+        let source = Shader::Counting.source();
+        let module = wgsl::parse_str(&source)
+            .unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)));
+        let mut validator = Validator::new(ValidationFlags::all(), Capabilities::default());
+        let info = validator
+            .validate(&module)
+            .unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)));
+        for (power, marched) in [
+            (2, Marched::Cones),
+            (3, Marched::Sight),
+            (2, Marched::Shadow),
+        ] {
+            let overrides = Entry {
+                name: "",
+                power,
+                marched,
+            }
+            .overrides();
+            let overrides = overrides
+                .map(|(name, value)| (name.into(), value))
+                .into_iter()
+                .collect();
+            let (module, info) = process_overrides(&module, &info, None, &overrides).unwrap();
+            let options = msl::Options {
+                lang_version: (2, 1),
+                ..Default::default()
+            };
+            let (_, metal) =
+                msl::write_string(&module, &info, &options, &Default::default()).unwrap();
+            let (mut text, options) = (String::new(), Default::default());
+            let direct3d = hlsl::Writer::new(&mut text, &options, &Default::default())
+                .write(&module, &info, None)
+                .unwrap();
+            assert_eq!(
+                metal.entry_point_names.into_iter().flatten().count(),
+                module.entry_points.len()
+            );
+            assert_eq!(
+                direct3d.entry_point_names.into_iter().flatten().count(),
+                module.entry_points.len()
+            );
+        }
+    }
 }

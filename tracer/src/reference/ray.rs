@@ -1,28 +1,34 @@
 //! One sample, from the lens to its colour.
 
-use glam::{DVec2, DVec3};
-use quatfarm_scene::{Fractal, Frame, Light, Occlusion, Solid, View};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use glam::{DVec2, DVec3, UVec2};
+use quatfarm_scene::{Fractal, Frame, Gap, Light, Solid, View};
 
 use super::orbit;
 use crate::{
-    rules::{LIGHT_UP, LONGEST_REACH, OPEN_SLOPE, PROBES, SHADOW_OFFSET},
-    sampling::Sample,
+    TraceError,
+    film::Sums,
+    prepared::Probing,
+    rules::{
+        DISC_UP, FOOT, HIT_HEIGHT, LEAN, LIFT, LONGEST_REACH, OPEN_SLOPE, PROBE_SPACING, PROBES,
+    },
+    sampling::{self, Dice, Sampling},
 };
+
+/// Plain sphere tracing takes far more steps than the fast tracers do.
+const MOST_STEPS: u32 = 10_000_000;
 
 pub struct Tracer<'a> {
     frame: &'a Frame,
+    cancel: &'a AtomicBool,
     solid: Solid,
     view: View,
+    sampling: Sampling,
+    occlusion: Option<Probing>,
+    gap: Gap,
     trust: f64,
     tolerance_per_distance: f64,
-}
-
-#[derive(Clone, Copy)]
-pub struct Seen {
-    pub color: DVec3,
-    pub normal: DVec3,
-    /// Along the view.
-    pub depth: f64,
 }
 
 struct Hit {
@@ -32,73 +38,87 @@ struct Hit {
     face: Option<DVec3>,
 }
 
+/// Where one sample met the solid.
 struct Surface {
     point: DVec3,
     normal: DVec3,
     tolerance: f64,
-    /// Where rays leave it.
-    lifted: DVec3,
+    dice: Dice,
+    sample: u32,
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(frame: &'a Frame) -> Self {
+    pub fn new(frame: &'a Frame, cancel: &'a AtomicBool) -> Self {
         let solid = frame.fractal.solid();
         Self {
             frame,
+            cancel,
+            gap: solid.gap(),
             trust: solid.trust(),
             solid,
             view: frame.view(),
+            sampling: Sampling::new(frame),
+            occlusion: Probing::new(frame),
             tolerance_per_distance: frame.tolerance_per_distance(),
         }
     }
 
-    /// What one sample of the pixel sees of the solid. `turn` is the pixel's.
-    pub fn see(&self, x: u32, y: u32, sample: &Sample, turn: DVec2) -> Option<Seen> {
-        let (view, image) = (&self.view, &self.frame.image);
-        let [i, j] = (DVec2::new(x.into(), y.into()) + sample.offset).into();
-        let across = view.right * view.pixel * (i - f64::from(image.width) / 2.0);
-        let upward = view.up * view.pixel * (f64::from(image.height) / 2.0 - j);
-        let on_lens = turn.rotate(sample.on_lens) * view.aperture;
-        let aside = view.right * on_lens.x + view.up * on_lens.y;
-        let direction = (view.forward + across + upward - aside / view.focus).normalize();
-        let tolerance_at = |t: f64| t * self.tolerance_per_distance;
-        let hit = self.march(view.origin + aside, direction, f64::INFINITY, tolerance_at)?;
-
+    pub fn add_sample(
+        &self,
+        pixel: [u32; 2],
+        sample: u32,
+        sums: &mut Sums,
+    ) -> Result<(), TraceError> {
+        if self.cancel.load(Ordering::Relaxed) {
+            return Err(TraceError::Cancelled);
+        }
+        let dice = Dice::at(pixel);
+        let (origin, direction) = self.camera_ray(pixel, dice, sample);
+        let Some(hit) = self.march(origin, direction, f64::INFINITY, 0.0)? else {
+            return Ok(());
+        };
         let gradient = || orbit::gradient(&self.frame.fractal, &self.solid, hit.point);
-        let normal = hit
-            .face
-            .unwrap_or_else(|| gradient().normalize_or(-direction));
         let surface = Surface {
             point: hit.point,
-            normal,
+            normal: (hit.face).unwrap_or_else(|| gradient().normalize_or(-direction)),
             tolerance: hit.tolerance,
-            lifted: hit.point + normal * SHADOW_OFFSET * hit.tolerance,
+            dice,
+            sample,
         };
-        let occlusion = self.frame.shading.occlusion;
-        let openness =
-            occlusion.map_or(1.0, |occlusion| self.openness(&surface, occlusion, sample));
-        Some(Seen {
-            color: self.phong(&surface, direction, sample, turn) * openness,
-            normal,
-            depth: (hit.point - view.origin).dot(view.forward),
-        })
+        let openness = (self.occlusion).map_or(1.0, |probing| self.openness(&surface, probing));
+        sums.color += self.shade(&surface, direction)? * openness;
+        sums.normal += surface.normal;
+        sums.hits += 1.0;
+        sums.depth = (sums.depth).min((hit.point - self.view.origin).dot(self.view.forward));
+        Ok(())
+    }
+
+    fn camera_ray(&self, pixel: [u32; 2], dice: Dice, sample: u32) -> (DVec3, DVec3) {
+        let view = &self.view;
+        let middle = UVec2::from(self.frame.image.size()).as_dvec2() / 2.0;
+        let spot = UVec2::from(pixel).as_dvec2() + 0.5 + self.sampling.offset(sample) - middle;
+        let pinhole = view.forward + (view.right * spot.x - view.up * spot.y) * view.pixel;
+        let on_lens = dice.in_disc(sample, sampling::LENS) * view.aperture;
+        let aside = view.right * on_lens.x + view.up * on_lens.y;
+        let direction = (pinhole - aside / view.focus).normalize();
+        (view.origin + aside, direction)
     }
 
     /// Sphere tracing, within `reach` of the ray's origin, within the sphere that bounds the solid,
-    /// and within what the cuts keep.
+    /// and within what the cuts keep. The tolerance grows along the way.
     fn march(
         &self,
         origin: DVec3,
         direction: DVec3,
         reach: f64,
-        tolerance_at: impl Fn(f64) -> f64,
-    ) -> Option<Hit> {
+        first_tolerance: f64,
+    ) -> Result<Option<Hit>, TraceError> {
         // Positions count from the ray's closest approach, which keeps a far camera's digits.
         let to_middle = -origin.dot(direction);
         let middle = origin + direction * to_middle;
         let half_chord_squared = 4.0 - self.frame.fractal.slice.powi(2) - middle.length_squared();
         if half_chord_squared <= 0.0 {
-            return None;
+            return Ok(None);
         }
         let half_chord = half_chord_squared.sqrt();
         let mut along = (-half_chord).max(-to_middle);
@@ -107,25 +127,29 @@ impl<'a> Tracer<'a> {
         for &(normal, offset) in &self.solid.cuts {
             let (beyond, rate) = (normal.dot(middle) - offset, normal.dot(direction));
             if rate == 0.0 && beyond > 0.0 {
-                return None;
+                return Ok(None);
             } else if rate > 0.0 {
                 end = end.min(-beyond / rate);
             } else if rate < 0.0 && -beyond / rate > along {
                 (along, face) = (-beyond / rate, Some(normal));
             }
         }
+        let tolerance_at =
+            |along: f64| first_tolerance + (to_middle + along) * self.tolerance_per_distance;
         let clearance = self.solid.clearance(middle + direction * along);
-        let mut step = clearance.max(tolerance_at(to_middle + along));
-        while along <= end {
-            let point = middle + direction * along;
-            let tolerance = tolerance_at(to_middle + along);
-            let distance = self.solid.distance(point);
+        let mut step = clearance.max(tolerance_at(along));
+        for _ in 0..MOST_STEPS {
+            if along > end {
+                return Ok(None);
+            }
+            let (point, tolerance) = (middle + direction * along, tolerance_at(along));
+            let distance = self.solid.safe_distance(point, self.gap);
             if distance < tolerance {
-                return Some(Hit {
+                return Ok(Some(Hit {
                     point,
                     tolerance,
                     face,
-                });
+                }));
             }
             // Steps grow slowly, because the estimate also soars around every preimage of 0.
             step = (distance * self.trust)
@@ -133,10 +157,11 @@ impl<'a> Tracer<'a> {
                 .min(Fractal::LONGEST_STEP);
             (along, face) = (along + step, None);
         }
-        None
+        Err(TraceError::TooManySteps(MOST_STEPS))
     }
 
-    fn phong(&self, surface: &Surface, direction: DVec3, sample: &Sample, turn: DVec2) -> DVec3 {
+    /// Phong's model.
+    fn shade(&self, surface: &Surface, direction: DVec3) -> Result<DVec3, TraceError> {
         let (material, normal) = (&self.frame.material, surface.normal);
         let color = match &material.palette {
             Some(palette) => orbit::color(&self.frame.fractal, &self.solid, palette, surface.point),
@@ -149,49 +174,65 @@ impl<'a> Tracer<'a> {
             if facing <= 0.0 {
                 continue;
             }
-            let mirrored = (2.0 * facing * normal - to_light).dot(-direction);
+            let mirrored = direction.reflect(normal).dot(to_light);
             let highlight = material.specular * mirrored.max(0.0).powf(material.shininess);
             let reflected = color * material.diffuse * facing + highlight;
-            let seen = self.share_seen(surface, light, sample, turn);
+            let seen = self.share_seen(surface, light)?;
             sum += DVec3::from(light.color) * light.intensity * reflected * seen;
         }
-        sum
+        Ok(sum)
     }
 
-    /// A light is a disc that faces the surface.
-    fn share_seen(&self, surface: &Surface, light: &Light, sample: &Sample, turn: DVec2) -> f64 {
-        let rays = self.frame.shadow_rays(light) as usize;
-        if rays == 0 {
-            return 1.0;
+    /// Shadow rays. A light is a disc that faces the surface.
+    fn share_seen(&self, surface: &Surface, light: &Light) -> Result<f64, TraceError> {
+        let rays = self.frame.shadow_rays(light);
+        let origin = surface.point + surface.normal * LIFT * surface.tolerance;
+        let way = DVec3::from(light.position) - origin;
+        let mut seen = 1.0;
+        for ray in 0..rays {
+            let index = surface.sample + ray * self.sampling.samples;
+            let spot = surface.dice.in_disc(index, sampling::LIGHT) * light.radius;
+            let aim = way + around(way.normalize_or_zero(), spot);
+            let (direction, reach) = aim.normalize_and_length();
+            if direction.dot(surface.normal) <= 0.0
+                || (self.march(origin, direction, reach, surface.tolerance)?).is_some()
+            {
+                seen -= f64::from(rays).recip();
+            }
         }
-        let way = DVec3::from(light.position) - surface.lifted;
-        let across = way.cross(LIGHT_UP).normalize_or_zero();
-        let upward = across.cross(way.normalize_or_zero());
-        let is_seen = |on_light: &&DVec2| {
-            let spot = turn.rotate(**on_light) * light.radius;
-            let (direction, reach) =
-                (way + across * spot.x + upward * spot.y).normalize_and_length();
-            let below_horizon = light.radius > 0.0 && direction.dot(surface.normal) <= 0.0;
-            let blocker = || self.march(surface.lifted, direction, reach, |_| surface.tolerance);
-            !below_horizon && blocker().is_none()
-        };
-        sample.on_light[..rays].iter().filter(is_seen).count() as f64 / rays as f64
+        Ok(seen)
     }
 
-    /// The share of its light that the surface keeps. Probes along one line ask the distance field
-    /// how much nearer the solid is than open ground would be, and the worst answer counts.
-    fn openness(&self, surface: &Surface, occlusion: Occlusion, sample: &Sample) -> f64 {
-        let distance = surface.tolerance / self.tolerance_per_distance;
-        let picture_height = distance * self.view.pixel * f64::from(self.frame.image.height);
-        let reach = (occlusion.reach * picture_height).min(LONGEST_REACH);
-        let line = (surface.normal + sample.lean).normalize();
-        let blocked_at = |probe: u32| {
-            let share = ((f64::from(probe) + sample.stagger) / f64::from(PROBES)).powi(2);
-            let point = surface.lifted + line * (share * reach);
-            let room = (self.solid.distance(point)).max(self.solid.beyond_cuts(point));
-            let open_ground = OPEN_SLOPE * share * reach * line.dot(surface.normal);
-            (1.0 - (room / open_ground).clamp(0.0, 1.0)) * (1.0 - share * share)
+    /// Occlusion: the share of its light that the surface keeps. Probes along a line ask the distance
+    /// field how much nearer the solid is than open ground would be, and the worst answer counts.
+    fn openness(&self, surface: &Surface, probing: Probing) -> f64 {
+        let (dice, normal, tolerance) = (surface.dice, surface.normal, surface.tolerance);
+        let reach = (tolerance * probing.reach_per_tolerance).min(LONGEST_REACH);
+        // A small picture's hits lie above the foot, and open ground is then that much farther.
+        let height = (FOOT * reach).max((HIT_HEIGHT + 1.0) * tolerance);
+        let origin = surface.point + normal * (height - HIT_HEIGHT * tolerance);
+        let blocked = |line: u32| {
+            let index = surface.sample * probing.lines + line;
+            let rise = 2.0 * dice.number(index, sampling::LEAN + 1) - 1.0;
+            let aside = dice.on_circle(index, sampling::LEAN) * (1.0 - rise * rise).sqrt();
+            let line = (normal + (normal * rise + around(normal, aside)) * LEAN).normalize();
+            let stagger = dice.number(index, sampling::LEAN + 2);
+            let blocked_at = |probe: u32| {
+                let share = ((f64::from(probe) + stagger) * PROBE_SPACING).powi(2);
+                let point = origin + line * (share * reach);
+                let room = (self.solid.distance(point)).max(self.solid.beyond_cuts(point));
+                let above_foot = share * reach * line.dot(normal) + height - FOOT * reach;
+                (1.0 - (room / (OPEN_SLOPE * above_foot)).clamp(0.0, 1.0)) * (1.0 - share * share)
+            };
+            (0..PROBES).map(blocked_at).fold(0.0, f64::max)
         };
-        1.0 - occlusion.strength * (0..PROBES).map(blocked_at).fold(0.0, f64::max)
+        let sum: f64 = (0..probing.lines).map(blocked).sum();
+        1.0 - probing.strength * sum / f64::from(probing.lines)
     }
+}
+
+/// A point of the plane across `axis`.
+fn around(axis: DVec3, point: DVec2) -> DVec3 {
+    let across = axis.cross(DISC_UP).normalize_or_zero();
+    across * point.x + across.cross(axis) * point.y
 }

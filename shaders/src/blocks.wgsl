@@ -1,0 +1,92 @@
+// Blocks of pixels: their samples' sums, and whether those are good enough. Twin of the tracer's cpu/blocks.rs.
+
+fn keep_open(block: u32) {
+    tally.lists[now.next_list + atomicAdd(&tally.counts.open, 1u)] = block;
+}
+
+// After `block_cones`.
+@compute @workgroup_size(GROUP_SIZE)
+fn open_blocks(@builtin(global_invocation_id) id: vec3u) {
+    if starts(id, now.threads) {
+        let block = now.first + thread;
+        if ways[thread] < MISS {
+            for (var member = 0u; member < BLOCK_PIXELS; member++) {
+                let inside = all(blocks[block].corner + member_at(member) < jobs[blocks[block].job].size);
+                blocks[block].pixels[member] = Pixel(vec3(0.0), 0.0, vec3(0.0), MISS, vec3(0.0), select(MISS, ways[thread], inside));
+            }
+            atomicStore(&blocks[block].shadows, 0u);
+            keep_open(block);
+        }
+        sign_off();
+    }
+}
+
+// After `pixel_cones`.
+@compute @workgroup_size(GROUP_SIZE)
+fn open_pixels(@builtin(global_invocation_id) id: vec3u) {
+    if starts(id, now.threads) {
+        let spot = spot_of(thread);
+        blocks[spot.block].pixels[spot.member].clear = ways[thread];
+        sign_off();
+    }
+}
+
+// Adds a round's samples to their pixel, in a fixed order.
+@compute @workgroup_size(GROUP_SIZE)
+fn gather(@builtin(global_invocation_id) id: vec3u) {
+    if starts(id, now.threads) {
+        let spot = spot_of(thread * now.samples);
+        var pixel = blocks[spot.block].pixels[spot.member];
+        var twin = vec3(0.0);
+        for (var number = 0u; number < now.samples; number++) {
+            let found = samples[thread * now.samples + number];
+            if found.tolerance > 0.0 {
+                pixel.hits += 1.0;
+                pixel.depth = min(pixel.depth, dot(found.point - jobs[j].base, jobs[j].forward));
+            }
+            pixel.color += found.color;
+            pixel.normal += found.normal;
+            pixel.squares += found.doubt / 3.0;
+            let color = min(found.color, vec3(BRIGHTEST));
+            if number % 2u == 1u {
+                pixel.squares += 0.5 * ((color + twin) * (color + twin) + WITHIN_PAIRS * (color - twin) * (color - twin));
+            }
+            twin = color;
+        }
+        blocks[spot.block].pixels[spot.member] = pixel;
+        count_lanes(0u, 30u * now.samples);
+        sign_off();
+    }
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn judge(@builtin(global_invocation_id) id: vec3u) {
+    if starts(id, now.threads) {
+        let block = spot_of(thread * BLOCK_PIXELS * now.samples).block;
+        let taken = now.first_sample + now.samples;
+        blocks[block].taken = taken;
+        if taken < jobs[j].samples && too_noisy(block, f32(taken)) {
+            keep_open(block);
+        }
+        sign_off();
+    }
+}
+
+fn too_noisy(block: u32, taken: f32) -> bool {
+    var variance = 0.0;
+    var suspects = 0.0;
+    for (var member = 0u; member < BLOCK_PIXELS; member++) {
+        let pixel = blocks[block].pixels[member];
+        let mean = min(pixel.color / taken, vec3(BRIGHTEST));
+        let relative = min((pixel.squares / taken - mean * mean) / (mean + DARK / jobs[j].gain), vec3(BRIGHTEST));
+        let coverage = pixel.hits / taken;
+        variance += dot(relative, vec3(jobs[j].gain / 3.0)) + coverage * (1.0 - coverage);
+        if pixel.clear < MISS {
+            let ray = camera_ray(middle_of(corner_of(Spot(block, member, 0u)), 1u), 0.0, 0.0);
+            let reach = pixel.clear + (pixel.clear + jobs[j].clear) * SUSPECT_GAP * jobs[j].pixel;
+            suspects += f32(pixel.depth > dot(ray.origin + ray.direction * reach - jobs[j].base, jobs[j].forward));
+        }
+    }
+    let error = variance * LEVELS * LEVELS * now.error_per_variance + suspects * pow(SUSPECT_LEVELS / taken, 2.0);
+    return error > jobs[j].noise * jobs[j].noise * f32(BLOCK_PIXELS);
+}

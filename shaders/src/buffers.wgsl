@@ -1,0 +1,126 @@
+// What the passes share. `Job`, `Pass` and `Counts` are generated from the tracer's gpu/layout.rs,
+// which also has the sizes of the structs here.
+
+// A ray or a cone on its way. See `Rays` in the tracer's cpu/ray.rs.
+struct Ray {
+    origin: vec3f,
+    end: f32,
+    direction: vec3f,
+    width: f32,
+    // The point to try next, the last one that was kept, and the radius of its ball.
+    next: f32,
+    kept: f32,
+    ball: f32,
+    widening: f32,
+    flare: f32,
+    waist: f32,
+    job: u32,
+    // Its result's index in `ways`.
+    place: u32,
+}
+
+struct Sample {
+    point: vec3f,
+    // Zero if the ray hit nothing.
+    tolerance: f32,
+    direction: vec3f,
+    openness: f32,
+    normal: vec3f,
+    doubt: f32,
+    // The surface's colour, and after `shade` the light that it sends back.
+    color: vec3f,
+}
+
+// See `Pixel` in the tracer's cpu/blocks.rs.
+struct Pixel {
+    color: vec3f,
+    hits: f32,
+    squares: vec3f,
+    depth: f32,
+    normal: vec3f,
+    clear: f32,
+}
+
+struct Block {
+    corner: vec2u,
+    job: u32,
+    // Samples so far. Without any, `pixels` holds rubbish.
+    taken: u32,
+    // For each lamp, a bit that says that a ray was blocked, and 8 higher, that one got through.
+    shadows: atomic<u32>,
+    pixels: array<Pixel, BLOCK_PIXELS>,
+}
+
+struct Tally {
+    counts: Counts,
+    // Two lists of blocks: those in this round, and those that go on to the next.
+    lists: array<u32>,
+}
+
+@group(0) @binding(0) var<uniform> now: Pass;
+@group(0) @binding(1) var<storage, read> jobs: array<Job>;
+@group(0) @binding(2) var<storage, read_write> tally: Tally;
+@group(0) @binding(3) var<storage, read_write> blocks: array<Block>;
+// Two queues of `now.queue_length`, which marching passes read and write in turn.
+@group(0) @binding(4) var<storage, read_write> rays: array<Ray>;
+// Where each ray stopped, or `MISS`.
+@group(0) @binding(5) var<storage, read_write> ways: array<f32>;
+@group(0) @binding(6) var<storage, read_write> samples: array<Sample>;
+// The files' rows, and after them each developed pixel's channels, one to a word.
+@group(0) @binding(7) var<storage, read_write> output: array<u32>;
+
+const MISS = 1e30;
+const TINY = 1e-30;
+
+// This thread's job, and its index in the dispatch.
+var<private> j: u32;
+var<private> thread: u32;
+
+// Whether the thread has work, if `threads` have.
+fn starts(id: vec3u, threads: u32) -> bool {
+    thread = id.x;
+    return thread < threads;
+}
+
+// The last act of every thread that has work. The host knows the sum, and so notices a dispatch that was cut short.
+fn sign_off() {
+    if thread % SIGNING == 0u {
+        atomicAdd(&tally.counts.signatures, 1u);
+    }
+}
+
+// The last job whose first block (0) or first word (1) is at most `index`.
+fn job_of(index: u32, first: u32) -> u32 {
+    var job = 0u;
+    for (var leap = MOST_JOBS / 2u; leap > 0u; leap /= 2u) {
+        if job + leap < now.jobs && jobs[job + leap].firsts[first] <= index {
+            job += leap;
+        }
+    }
+    return job;
+}
+
+// One sample of one pixel.
+struct Spot {
+    block: u32,
+    member: u32,
+    sample: u32,
+}
+
+// A round's samples go by block, then by pixel, so that neighbouring threads do much the same. It also sets `j`.
+fn spot_of(index: u32) -> Spot {
+    let pixel = index / now.samples;
+    let block = tally.lists[now.first + pixel / BLOCK_PIXELS];
+    j = blocks[block].job;
+    return Spot(block, pixel % BLOCK_PIXELS, now.first_sample + index % now.samples);
+}
+
+fn direction_of(v: vec3f) -> vec3f {
+    return v * inverseSqrt(max(dot(v, v), TINY));
+}
+
+// A point of the plane across a unit vector.
+fn around(axis: vec3f, point: vec2f) -> vec3f {
+    let across = direction_of(cross(axis, jobs[j].disc_up));
+    return across * point.x + cross(across, axis) * point.y;
+}

@@ -1,0 +1,195 @@
+//! Sums to bytes, a vector at a time. Twin of [`crate::film`], which explains it.
+
+use fearless_simd::prelude::*;
+use quatfarm_scene::{GradientShape, ToneCurve};
+
+use super::{
+    Kernel,
+    blocks::{Blocks, Pixel},
+    lanes::{Lanes, Machine, Mask, Triple, vectorized},
+    ray::MISS,
+};
+use crate::{
+    film::DITHER,
+    patch::Patch,
+    rules::{FILMIC_CONTRAST, MIDDLE_GREY, NO_DEPTH},
+};
+
+impl<M: Machine> Kernel<'_, M> {
+    #[inline(never)]
+    pub(super) fn fill_background(&self, patch: &mut Patch) {
+        let (machine, film) = (self.machine, &self.scene.film);
+        if let Some(pixel) = film.flat_background() {
+            return patch.fill(&pixel);
+        }
+        vectorized!(machine, {
+            let (nothing, lanes) = (Pixel::new(machine.splat(MISS)), machine.counting());
+            for (y, line) in (patch.top..).zip(&mut patch.lines) {
+                let parts = line.chunks_mut(M::LANES * film.pixel_bytes);
+                for (x, part) in (patch.left..).step_by(M::LANES).zip(parts) {
+                    let place = [lanes + f64::from(x), machine.splat(y.into())];
+                    let values = self.develop(place, &nothing, 1);
+                    let outs = part.chunks_exact_mut(film.pixel_bytes);
+                    if film.pixel_bytes == 3 {
+                        let packed = pack_rgb(&values);
+                        for (lane, out) in outs.enumerate() {
+                            out.copy_from_slice(&packed.low_bits(lane).to_le_bytes()[..3]);
+                        }
+                    } else {
+                        outs.enumerate()
+                            .for_each(|(lane, out)| self.store(&values, lane, out));
+                    }
+                }
+            }
+        });
+    }
+
+    /// Writes the pixels of these blocks that were hit, and says whether any is in the patch.
+    #[inline(never)]
+    pub(super) fn write(
+        &self,
+        blocks: &Blocks<M>,
+        done: Mask<M>,
+        taken: u32,
+        patch: &mut Patch,
+    ) -> bool {
+        let film = &self.scene.film;
+        let to_corner = film.size / 2.0 - 0.5;
+        let [left, right, top, bottom] =
+            [patch.left, patch.right, patch.top, patch.bottom()].map(f64::from);
+        vectorized!(self.machine, {
+            let mut hit = false;
+            for (member, pixel) in blocks.pixels.iter().enumerate() {
+                let [x, y] = blocks.middle_of(member);
+                let (x, y) = (x + to_corner.x, y + to_corner.y);
+                let inside = x.ge(left) & x.lt(right) & y.ge(top) & y.lt(bottom);
+                let mut lanes = (done & inside & pixel.hits.gt(0.0)).to_bitmask();
+                if lanes == 0 {
+                    continue;
+                }
+                hit = true;
+                let values = self.develop([x, y], pixel, taken);
+                let byte = ((x - left) * film.pixel_bytes as f64).round_in_place();
+                let line = (y - top).round_in_place();
+                let (packed, is_rgb) = (pack_rgb(&values), film.pixel_bytes == 3);
+                while lanes != 0 {
+                    let lane = lanes.trailing_zeros() as usize % M::LANES;
+                    lanes &= lanes - 1;
+                    let out = &mut patch.lines[line.rounded_lane(lane)][byte.rounded_lane(lane)..];
+                    match is_rgb {
+                        true => out[..3].copy_from_slice(&packed.low_bits(lane).to_le_bytes()[..3]),
+                        false => self.store(&values, lane, out),
+                    }
+                }
+            }
+            hit
+        })
+    }
+
+    #[inline(always)]
+    fn store(&self, values: &[Lanes<M>; 8], lane: usize, out: &mut [u8]) {
+        let film = &self.scene.film;
+        match film.linear {
+            true => film.store(|channel| values[channel as usize].get(lane), out),
+            false => film.store(
+                |channel| (values[channel as usize].rounded_lane(lane) as u32).into(),
+                out,
+            ),
+        }
+    }
+
+    /// A PNG's levels are as by [`Lanes::round_in_place`].
+    #[inline(always)]
+    fn develop(&self, [x, y]: [Lanes<M>; 2], pixel: &Pixel<M>, taken: u32) -> [Lanes<M>; 8] {
+        let (machine, scene, film) = (self.machine, self.scene, &self.scene.film);
+        let coverage = pixel.hits * f64::from(taken).recip();
+        let background = self.background(x, y);
+        let uncovered = (-pixel.hits + f64::from(taken)) * f64::from(taken).recip();
+        let mixed = background.mul_add(uncovered, pixel.color * (film.gain / f64::from(taken)));
+        let depth = (pixel.depth + scene.clear).min(NO_DEPTH);
+        if film.linear {
+            let (turned, _) = pixel.normal.direction_and_length();
+            let mut values = [
+                mixed.0, mixed.1, mixed.2, coverage, depth, depth, depth, depth,
+            ];
+            for axis in 0..3 {
+                values[5 + axis] = machine.splat3(scene.to_world.row(axis)).dot(turned);
+            }
+            return values;
+        }
+        let mut toned = self.tone(mixed);
+        let on_outline = pixel.hits.gt(0.0) & pixel.hits.lt(f64::from(taken));
+        if on_outline.any_true() {
+            let solid = self.tone(pixel.color * (pixel.hits.max(1.0).recip() * film.gain));
+            let blur = (depth.recip() - film.focus.recip()).abs() * film.blur;
+            let sharp = self.tone(background).lerp(solid, coverage);
+            let outline = if film.alpha {
+                solid
+            } else {
+                sharp.lerp(toned, blur.min(1.0))
+            };
+            toned = outline.when(on_outline, toned);
+        }
+        let dither = match film.gradient {
+            Some(_) => ((x * DITHER[0]).fract() + (y * DITHER[1]).fract()).fract() - 127.0 / 256.0,
+            None => machine.splat(0.0),
+        };
+        let mut values = [(coverage * film.white).round_in_place(); 8];
+        for (channel, light) in [toned.0, toned.1, toned.2].into_iter().enumerate() {
+            let log = if film.white > 255.0 {
+                light.log2()
+            } else {
+                light.rough_log2()
+            };
+            let curve = (log * (1.0 / 2.4)).exp2().mul_add(1.055, -0.055);
+            let level = curve.min(1.0).when(light.gt(0.003_130_8), light * 12.92);
+            values[channel] = level.mul_add(film.white, dither).max(0.0).round_in_place();
+        }
+        values
+    }
+
+    #[inline(always)]
+    fn background(&self, x: Lanes<M>, y: Lanes<M>) -> Triple<M> {
+        let (machine, film) = (self.machine, &self.scene.film);
+        let share = match film.gradient {
+            None => machine.splat(0.0),
+            Some(GradientShape::Vertical) => (y + 0.5) * film.size.y.recip(),
+            Some(GradientShape::Radial) => {
+                let (x, y) = (
+                    x.mul_add(2.0, 1.0 - film.size.x),
+                    y.mul_add(2.0, 1.0 - film.size.y),
+                );
+                let out = (x.mul_add(x, y * y) * film.size.length_squared().recip()).sqrt();
+                out * out * out.mul_add(-2.0, 3.0)
+            }
+        };
+        let root = (machine.splat3(film.roots[0])).lerp(machine.splat3(film.roots[1]), share);
+        root.times(root)
+    }
+
+    #[inline(always)]
+    fn tone(&self, color: Triple<M>) -> Triple<M> {
+        let mut channels = [color.0, color.1, color.2];
+        for light in &mut channels {
+            *light = match self.scene.film.curve {
+                ToneCurve::Clip => light.min(1.0),
+                ToneCurve::Soft => light
+                    .recip()
+                    .mul_add(-0.25, 1.0)
+                    .when(light.gt(0.5), *light),
+                ToneCurve::Filmic => {
+                    let relative = light.min(1e9).max(0.0) * MIDDLE_GREY.recip();
+                    let response = (relative.log2() * FILMIC_CONTRAST).exp2();
+                    response / (response + (1.0 - MIDDLE_GREY) / MIDDLE_GREY)
+                }
+            };
+        }
+        Triple(channels[0], channels[1], channels[2])
+    }
+}
+
+/// The usual pixel's three bytes in one number, for [`Lanes::low_bits`] to read.
+#[inline(always)]
+fn pack_rgb<M: Machine>(levels: &[Lanes<M>; 8]) -> Lanes<M> {
+    levels[0].join_bytes(levels[1].join_bytes(levels[2]))
+}

@@ -1,0 +1,181 @@
+//! Packs rows of frames into batches, and has a batch done again if the driver cut it short.
+
+use std::time::{Duration, Instant};
+
+use quatfarm_scene::{Frame, Rows};
+
+use super::{
+    Gpu, Shader, catching,
+    job::{Kind, blocks_of},
+    kernel::{Kernel, Paces},
+    layout::{BLOCK_BYTES, Job, MOST_JOBS},
+    pace::Pace,
+    session::{COUNTS_BYTES, Memory, Session, Stop},
+};
+use crate::{TraceError, Traced, sampling::BLOCK_PIXELS};
+
+/// Far under any watchdog's patience, and short enough that a desktop stays usable.
+pub const SUBMISSION_TIME: Duration = Duration::from_millis(30);
+/// A batch's rows all come back at its end. It should take about this many submissions' time.
+const BATCH_SUBMISSIONS: u32 = 8;
+/// Any GPU runs this many threads at once, so fewer would end no sooner.
+const LEAST_THREADS: u32 = 1 << 12;
+/// These keep every buffer within 128 MiB, and every dispatch within 65,535 groups, which all adapters allow.
+const MOST_THREADS: u32 = 1 << 20;
+const MOST_BLOCKS: u32 = 1 << 17;
+const MOST_BYTES: u64 = 24 << 20;
+/// The simulation's sums must fit in 32 bits.
+const MOST_COUNTED_THREADS: u32 = 1 << 16;
+const MOST_CUTS_IN_A_ROW: u32 = 5;
+
+/// One host thread's way to a GPU. Two keep it busy: one waits for counts while the other's work runs.
+pub struct Batches<'a> {
+    session: Session<'a>,
+    /// The paces were learnt on this kind.
+    kind: Option<Kind>,
+    paces: Paces,
+    blocks: Pace,
+}
+
+impl<'a> Batches<'a> {
+    pub fn new(gpu: &'a Gpu) -> Self {
+        let (paces, blocks) = first_paces(gpu);
+        Self {
+            session: Session::new(gpu),
+            kind: None,
+            paces,
+            blocks,
+        }
+    }
+
+    /// How many of the first of `pieces` make the next batch: at least one, if there is any.
+    pub fn takes<'b>(&self, pieces: impl Iterator<Item = (&'b Frame, Rows)>) -> usize {
+        let (mut first_kind, mut blocks, mut bytes) = (None, 0, 0);
+        let fits = |&(frame, rows): &(&Frame, Rows)| {
+            blocks += blocks_of(frame, rows).element_product();
+            bytes += frame.image.line_bytes() * u64::from(rows.len());
+            let kind = Some(Kind::of(frame));
+            match std::mem::replace(&mut first_kind, kind) {
+                None => true,
+                before => {
+                    [before, self.kind] == [kind; 2]
+                        && blocks <= self.blocks.size()
+                        && bytes <= MOST_BYTES
+                }
+            }
+        };
+        pieces.take(MOST_JOBS).take_while(fits).count()
+    }
+
+    /// `pieces` are as many as [`Batches::takes`] allows, each of at most 8 rows or a million pixels.
+    /// It stops soon after `is_wanted` turns false.
+    pub fn trace(
+        &mut self,
+        pieces: &[(&Frame, Rows)],
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<Vec<Traced>, TraceError> {
+        let (gpu, kind) = (self.session.gpu, Kind::of(pieces[0].0));
+        if self.kind.replace(kind) != Some(kind) {
+            (self.paces, self.blocks) = first_paces(gpu);
+        }
+        for _ in 0..MOST_CUTS_IN_A_ROW {
+            gpu.check()?;
+            match gpu.sound(catching(|| self.attempt(kind, pieces, is_wanted)))? {
+                Ok(traced) => return Ok(traced),
+                Err(Stop::Failed(error)) => return Err(error),
+                Err(Stop::CutShort) => {
+                    tracing::warn!(
+                        "{} cut a dispatch short; it is done again, smaller",
+                        gpu.name()
+                    );
+                    for pace in [
+                        &mut self.paces.cones,
+                        &mut self.paces.samples,
+                        &mut self.blocks,
+                    ] {
+                        pace.retreat();
+                    }
+                }
+            }
+        }
+        gpu.sound(Err(
+            "it keeps reporting work as done that it did not finish",
+        ))
+    }
+
+    fn attempt(
+        &mut self,
+        kind: Kind,
+        pieces: &[(&Frame, Rows)],
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<Vec<Traced>, Stop> {
+        let mut jobs: Vec<_> = pieces
+            .iter()
+            .map(|&(frame, rows)| Job::new(frame, rows))
+            .collect();
+        let (mut blocks, mut words) = (0, 0);
+        for (job, &(frame, rows)) in jobs.iter_mut().zip(pieces) {
+            job.firsts = [blocks, words];
+            blocks += blocks_of(frame, rows).element_product();
+            words += (job.line_bytes * rows.len()).div_ceil(4);
+        }
+        let mut developed = words;
+        for job in &mut jobs {
+            job.first_developed = developed;
+            developed += job.extent.element_product() * job.channel_count;
+        }
+        let session = &mut self.session;
+        session.reserve(Memory::Tally, COUNTS_BYTES + 8 * u64::from(blocks));
+        session.reserve(Memory::Blocks, BLOCK_BYTES * u64::from(blocks));
+        session.reserve(Memory::Output, 4 * u64::from(developed));
+        session.begin(&jobs, words);
+
+        let mut kernel = Kernel::new(
+            session,
+            &mut self.paces,
+            is_wanted,
+            kind,
+            [jobs.len() as u32, blocks],
+        );
+        let mut traced = Vec::new();
+        kernel.paint(words, |output| {
+            traced.extend(jobs.iter().map(|job| {
+                let (start, length) = (Instant::now(), job.line_bytes * job.extent.y);
+                let bytes = output[4 * job.firsts[1] as usize..][..length as usize].to_vec();
+                Traced {
+                    bytes,
+                    read_back: start.elapsed(),
+                    ..Traced::default()
+                }
+            }));
+        })?;
+        let time = kernel.time;
+        self.blocks.note(blocks, time);
+        for ((traced, job), hits) in traced.iter_mut().zip(&jobs).zip(session.counts.hits) {
+            let pixels = f64::from(job.extent.element_product());
+            traced.time = time.mul_f64(pixels / f64::from(blocks) / BLOCK_PIXELS as f64);
+            traced.hit = hits != 0;
+        }
+        Ok(traced)
+    }
+}
+
+fn first_paces(gpu: &Gpu) -> (Paces, Pace) {
+    let most = match gpu.program.shader {
+        Shader::Counting => MOST_COUNTED_THREADS,
+        _ => MOST_THREADS,
+    };
+    let threads = Pace::new(LEAST_THREADS, most, gpu.submission_time);
+    let blocks = Pace::new(
+        LEAST_THREADS / BLOCK_PIXELS as u32,
+        MOST_BLOCKS,
+        BATCH_SUBMISSIONS * gpu.submission_time,
+    );
+    (
+        Paces {
+            cones: threads,
+            samples: threads,
+        },
+        blocks,
+    )
+}
