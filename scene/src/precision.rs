@@ -1,7 +1,7 @@
 //! How finely a frame must be traced, and whether 32-bit floats can do it. It follows from the
 //! scene alone, so every worker decides alike.
 
-use crate::{Frame, Refusal};
+use crate::{Frame, Image, Refusal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
@@ -15,13 +15,20 @@ const FINEST_SINGLE: f64 = 4.0 * f32::EPSILON as f64;
 const FINEST_DOUBLE: f64 = 4.0 * f64::EPSILON;
 /// Past this, the squared length of a corner's ray nears the end of a 32-bit float's range.
 const WIDEST_SINGLE: f64 = 1e15;
+/// The longer side of a thumbnail is under this.
+const THUMBNAIL: f64 = 256.0;
 
 impl Frame {
     /// A ray hits where the distance estimate falls under this times the way it has come: a
-    /// twentieth of a pixel, in the full-size picture or one of 256 rows, whichever has more.
+    /// twentieth of a pixel of the full size. That would fatten a thumbnail's outline, so it gets less.
     pub fn tolerance_per_distance(&self) -> f64 {
-        let picture_height = self.view().pixel * f64::from(self.image.size()[1]);
-        picture_height / f64::from(self.image.height.max(256)) / 20.0
+        let Image { width, height, .. } = self.image;
+        let pixel = self.view().pixel * f64::from(self.image.size()[1]) / f64::from(height);
+        pixel
+            / 20.0
+            / (THUMBNAIL / f64::from(width.max(height)))
+                .powi(2)
+                .clamp(1.0, 8.0)
     }
 
     /// The farthest that a ray through the lens is from the pinhole's, between two distances.

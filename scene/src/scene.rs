@@ -60,7 +60,7 @@ impl Scene {
     pub fn sight_rays(&self) -> u32 {
         match self.camera.aperture {
             0.0 => self.image.samples,
-            _ => rays_over_a_disc(self.image.samples),
+            _ => rays_over_a_disc(self.image.samples, 12),
         }
     }
 
@@ -70,7 +70,7 @@ impl Scene {
         match self.shading.shadows {
             false => 0,
             true if light.radius == 0.0 => 1,
-            true => rays_over_a_disc(sight_rays).div_ceil(sight_rays).max(2),
+            true => rays_over_a_disc(sight_rays, 8).div_ceil(sight_rays).max(2),
         }
     }
 
@@ -87,8 +87,8 @@ impl Scene {
 
 /// A lens or a light takes many rays to look smooth, so each of a few samples is split into up to 4.
 /// More samples always give more rays.
-fn rays_over_a_disc(samples: u32) -> u32 {
-    ((64 * samples).isqrt().next_multiple_of(16)).clamp(samples, 4 * samples)
+fn rays_over_a_disc(samples: u32, per_root: u32) -> u32 {
+    ((per_root * per_root * samples).isqrt().next_multiple_of(8)).clamp(samples, 4 * samples)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

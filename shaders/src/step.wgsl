@@ -23,7 +23,7 @@ fn step_ray(ray: ptr<function, Ray>, found: Estimate) -> bool {
     let slope = select(FIRST_SLOPE, (ball - last.ball) / max(stride, 1e-20), stride > 0.0);
     let change = abs(ball - last.ball);
     let growth = 2.0 - change / (STEADY_CHANGE * max(ball, 1e-20));
-    var least = max(min(stride * growth, LONGEST_STEP), ball);
+    var least = max(min(stride * growth, ball * STEADY_WAY / max(stride, 1e-20)), ball);
     var bold = (2.0 * ball + slack) * CAUTION / (1.0 - slope);
 
     // A sound point is kept, and the ray goes on unless it has stopped or is through. Any other goes back.

@@ -11,7 +11,10 @@ use std::{
     env,
     ffi::{CStr, CString, c_char, c_void},
     mem, slice,
-    sync::{Mutex, OnceLock},
+    sync::{
+        Mutex, OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 type Handle = *mut c_void;
@@ -32,7 +35,9 @@ struct ShaderInfo {
 
 static DEVICE_LOOKUP: OnceLock<Lookup> = OnceLock::new();
 static BIND: OnceLock<Bind> = OnceLock::new();
-static BOUND: Mutex<Vec<u64>> = Mutex::new(Vec::new());
+static PIPELINE: AtomicU64 = AtomicU64::new(0);
+/// The pipeline of every dispatch so far.
+static USED: Mutex<Vec<u64>> = Mutex::new(Vec::new());
 static DISPATCH: OnceLock<Dispatch> = OnceLock::new();
 static CREATE_SHADER: OnceLock<CreateShader> = OnceLock::new();
 
@@ -71,12 +76,13 @@ unsafe extern "system" fn device_lookup(device: Handle, name: *const c_char) -> 
 }
 
 unsafe extern "system" fn bind(commands: Handle, point: u32, pipeline: u64) {
-    BOUND.lock().unwrap().push(pipeline);
+    PIPELINE.store(pipeline, Ordering::Relaxed);
     unsafe { BIND.wait()(commands, point, pipeline) }
 }
 
 unsafe extern "system" fn dispatch(commands: Handle, x: u32, y: u32, z: u32) {
-    let bound = BOUND.lock().unwrap();
+    let mut bound = USED.lock().unwrap();
+    bound.push(PIPELINE.load(Ordering::Relaxed));
     // Every batch starts with the same pipeline.
     let batches: Vec<_> = bound.chunk_by(|_, next| *next != bound[0]).collect();
     let (now, before) = batches[batches.len() - 1].split_last().unwrap();

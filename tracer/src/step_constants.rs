@@ -32,6 +32,9 @@ shared! {
     /// A ray that runs along a surface finds ball after ball of one size, and would crawl. Its steps
     /// lengthen until they change the ball by this share, and at most double.
     STEADY_CHANGE = 0.1;
+    /// Nor does such a step, times the last, exceed this many balls. Over a longer way a surface
+    /// could bend away and back, and hide a wall between two balls of one size.
+    STEADY_WAY = 0.01;
     /// Such a step stands, though the balls do not touch, if it changed the ball by less than this share.
     MOST_CHANGE = 0.2;
     /// A first ball is at most this many times the radius of the cone before it.

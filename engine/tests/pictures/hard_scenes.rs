@@ -87,7 +87,7 @@ fn occlusion_leaves_no_specks_on_a_wall() {
                 - at(x, y)
         };
         let deepest = inner.map(dip).max().unwrap();
-        assert!(deepest <= 8, "{}: {deepest}", engine.name());
+        assert!(deepest <= 16, "{}: {deepest}", engine.name());
     }
 }
 

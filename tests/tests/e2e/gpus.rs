@@ -44,11 +44,11 @@ fn on_faulty_driver(folder: &Path, flags: &str) -> Program {
 fn one_tile() -> Render {
     (with_every_look("tile").with(
         "spec.image",
-        json!({"width": 24, "height": 16, "samples": 2}),
+        json!({"width": 64, "height": 48, "samples": 2}),
     ))
     .with("spec.fractal.power", 2)
-    .with("spec.camera.fov", 25)
-    .with("spec.scheduling.tileRows", 16)
+    .with("spec.camera.fov", 35)
+    .with("spec.scheduling.tileRows", 48)
 }
 
 #[test]

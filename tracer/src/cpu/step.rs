@@ -69,7 +69,8 @@ pub fn step<M: Machine>(
     };
     let slack = (thickness * SLACK_PER_THICKNESS).min(width * MOST_SLACK) + width;
     let has_slope = stride.gt(0.0);
-    let slope = ((ball - last_ball) * stride.rough_recip()).when(has_slope, FIRST_SLOPE);
+    let per_stride = stride.max(1e-30).rough_recip();
+    let slope = ((ball - last_ball) * per_stride).when(has_slope, FIRST_SLOPE);
     let touching = last_ball + ball.max(0.0);
     let halfway = stride.mul_add(0.5, kept);
     let reach = here + ball;
@@ -78,7 +79,9 @@ pub fn step<M: Machine>(
     let change = (ball - last_ball).abs();
     let steady = change.lt(last_ball * MOST_CHANGE);
     let growth = (change * ball.max(1e-30).rough_recip()).mul_add(-1.0 / STEADY_CHANGE, 2.0);
-    let least = (stride * growth).min(Fractal::LONGEST_STEP).max(ball);
+    let least = (stride * growth)
+        .min(ball * STEADY_WAY * per_stride)
+        .max(ball);
 
     // `sound` lanes keep this point, and go on unless `stopped` or `through`. The rest go back.
     let (sound, stopped, stopped_at, through, onward, back);
