@@ -1,7 +1,7 @@
 //! How finely a frame must be traced, and whether 32-bit floats can do it. It follows from the
 //! scene alone, so every worker decides alike.
 
-use crate::{Frame, Image, Refusal};
+use crate::{Frame, Refusal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
@@ -17,18 +17,19 @@ const FINEST_DOUBLE: f64 = 4.0 * f64::EPSILON;
 const WIDEST_SINGLE: f64 = 1e15;
 /// The longer side of a thumbnail is under this.
 const THUMBNAIL: f64 = 256.0;
+/// With occlusion, a lower picture has the surface of one with this many rows.
+const LEAST_OCCLUDED_ROWS: f64 = 1280.0;
 
 impl Frame {
     /// A ray hits where the distance estimate falls under this times the way it has come: a
-    /// twentieth of a pixel of the full size. That would fatten a thumbnail's outline, so it gets less.
+    /// twentieth of a pixel of the full size. A small picture gets down to an eighth of that, or its
+    /// outline would be fat, and occlusion would find its grooves filled in.
     pub fn tolerance_per_distance(&self) -> f64 {
-        let Image { width, height, .. } = self.image;
-        let pixel = self.view().pixel * f64::from(self.image.size()[1]) / f64::from(height);
-        pixel
-            / 20.0
-            / (THUMBNAIL / f64::from(width.max(height)))
-                .powi(2)
-                .clamp(1.0, 8.0)
+        let [width, height] = [self.image.width, self.image.height].map(f64::from);
+        let pixel = self.view().pixel * f64::from(self.image.size()[1]) / height;
+        let for_outlines = (THUMBNAIL / width.max(height)).powi(2);
+        let for_grooves = (self.shading.occlusion).map_or(1.0, |_| LEAST_OCCLUDED_ROWS / height);
+        pixel / 20.0 / for_outlines.max(for_grooves).clamp(1.0, 8.0)
     }
 
     /// The farthest that a ray through the lens is from the pinhole's, between two distances.

@@ -3,7 +3,15 @@
 // A pass gives each ray a few steps, and packs the unfinished ones into a queue for the next. So a
 // dispatch's work is bounded too, under any watchdog's patience and a software driver's cap on loops.
 
-// The pass that makes a ray takes its first steps, since many need no more.
+// Rays whose last orbit was longer than this wait at the queue's far end, so that those with short
+// orbits need not wait for them.
+const DEEP_ORBIT = 16u;
+
+fn queue_place(queue: u32, number: u32, is_deep: bool) -> u32 {
+    return queue % 2u * now.queue_length + select(number, now.queue_length - 1u - number, is_deep);
+}
+
+// The pass that makes a ray may take its first steps, since many need no more.
 fn launch(made: Ray) {
     var ray = made;
     ray.kept = ray.next;
@@ -16,8 +24,9 @@ fn launch(made: Ray) {
 
 @compute @workgroup_size(GROUP_SIZE)
 fn march(@builtin(global_invocation_id) id: vec3u) {
-    if starts(id, atomicLoad(&tally.counts.waiting[now.queue])) {
-        let ray = rays[now.queue % 2u * now.queue_length + thread];
+    let shallow = atomicLoad(&tally.counts.waiting[now.queue][0]);
+    if starts(id, shallow + atomicLoad(&tally.counts.waiting[now.queue][1])) {
+        let ray = rays[queue_place(now.queue, select(thread, thread - shallow, thread >= shallow), thread >= shallow)];
         j = ray.job;
         count_lanes(0u, 30u);
         advance(ray, now.queue + 1u);
@@ -29,13 +38,15 @@ fn advance(waiting: Ray, queue: u32) {
     var ray = waiting;
     let solid = job_set();
     var goes_on = true;
+    var is_deep = false;
     for (var steps = 1u; steps <= now.steps && goes_on; steps++) {
         let found = estimate(solid, ray.origin + ray.direction * ray.next);
         goes_on = step_ray(&ray, found);
-        count_lanes(steps, found.instructions + 55u);
+        is_deep = found.iterations > DEEP_ORBIT;
+        count_lanes(steps, instructions_of(found) + 55u);
     }
     if goes_on {
-        rays[queue % 2u * now.queue_length + atomicAdd(&tally.counts.waiting[queue], 1u)] = ray;
+        rays[queue_place(queue, atomicAdd(&tally.counts.waiting[queue][u32(is_deep)], 1u), is_deep)] = ray;
     } else {
         ways[ray.place] = ray.next;
     }

@@ -26,7 +26,7 @@ fn openness(found: Sample, spot: Spot) -> f32 {
             }
             let above_foot = share * dot(span, found.normal) + height - FOOT * reach;
             worst = max(worst, (1.0 - saturate(room / max(OPEN_SLOPE * above_foot, 1e-20))) * (1.0 - share * share));
-            count_lanes(1u + line * PROBES + probe, probed.instructions + 30u);
+            count_lanes(1u + line * PROBES + probe, instructions_of(probed) + 30u);
         }
         blocked += worst;
     }

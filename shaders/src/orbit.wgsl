@@ -32,8 +32,12 @@ struct Estimate {
     distance: f32,
     gain: f32,
     thickness: f32,
-    // About how many it took, for `count_lanes`.
-    instructions: u32,
+    iterations: u32,
+}
+
+// Roughly, for `count_lanes`.
+fn instructions_of(found: Estimate) -> u32 {
+    return 35u + 5u * POWER * found.iterations;
 }
 
 fn estimate(solid: Set, point: vec3f) -> Estimate {
@@ -58,5 +62,5 @@ fn estimate(solid: Set, point: vec3f) -> Estimate {
     let log_length = 0.5 * log2(max(length_squared(z), TINY)) - 1.0;
     let scale = min(sqrt(max(length_squared(z), 16.0)) * inverseSqrt(z.dz_squared), LONGEST_SCALE) * (LN_2 / 4.0);
     let gain = (GAIN + NEAR_GAIN * level / max(log_length, level)) * solid.trust;
-    return Estimate(scale * (log_length - level), gain, 2.0 * scale * level, 35u + 5u * POWER * (solid.iterations - left));
+    return Estimate(scale * (log_length - level), gain, 2.0 * scale * level, solid.iterations - left);
 }

@@ -2,7 +2,7 @@
 //! libvulkan.so.1, and set these variables:
 //!
 //! - `REAL_VULKAN`: the path of the real loader.
-//! - `CUT_PASS`: which pipeline of the second batch runs only an eighth of its first dispatch, from
+//! - `CUT_PASS`: which pipeline of the second batch runs only a 32nd of its first dispatch, from
 //!   0. The first batch is the start-up check. With `all`, every dispatch is cut.
 //! - `WRONG_SHADERS`: if set, the shader compiler gets one constant of sRGB wrong.
 
@@ -93,7 +93,7 @@ unsafe extern "system" fn dispatch(commands: Handle, x: u32, y: u32, z: u32) {
     if is_cut {
         eprintln!("the driver gives up");
     }
-    unsafe { DISPATCH.wait()(commands, if is_cut { x / 8 } else { x }, y, z) }
+    unsafe { DISPATCH.wait()(commands, if is_cut { x / 32 } else { x }, y, z) }
 }
 
 unsafe extern "system" fn create_shader(

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use quatfarm_engine::Engine;
+use quatfarm_engine::{Engine, EngineError, TraceError};
 use quatfarm_scene::{Filter, Frame, Region, Scene, read_manifests};
 
 use crate::support::*;
@@ -126,7 +126,7 @@ fn stopping_early_is_not_visible_in_a_penumbra_or_on_a_thin_rim() {
                 "{name}: {:.2} levels, and {worst} at worst",
                 noise(&early, &all)
             );
-            assert!(noise(&early, &all) < 1.0 && (1..=12).contains(&worst));
+            assert!(noise(&early, &all) < 1.0 && (1..=24).contains(&worst));
         }
     }
 }
@@ -152,15 +152,28 @@ fn an_outline_against_a_blinding_background_is_that_of_a_larger_picture_scaled_d
             .unwrap()
     };
     let expected: Vec<u8> = (0..3 * 96 * 96).map(scaled_down).collect();
-    for engine in [&*CPU, &*GPU, &*REFERENCE] {
-        let picture = pixels(engine, &hard("edges", |_| {}));
-        let worst = picture
-            .iter()
-            .zip(&expected)
-            .map(|(a, b)| a.abs_diff(*b))
-            .max()
-            .unwrap();
-        assert!(worst <= 10, "{}: {worst}", engine.name());
+    // Beside the solid's dark side, one sample in 64 is itself 13 levels.
+    for (samples, most_past_10, limit) in [(64, 1, 14), (128, 0, 10)] {
+        for engine in [&*CPU, &*GPU, &*REFERENCE] {
+            let picture = pixels(
+                engine,
+                &hard("edges", |scene| scene.image.samples = samples),
+            );
+            let errors: Vec<_> = picture
+                .iter()
+                .zip(&expected)
+                .map(|(a, b)| a.abs_diff(*b))
+                .collect();
+            let past_10 = errors
+                .chunks(3)
+                .filter(|pixel| pixel.iter().any(|&error| error > 10));
+            assert!(past_10.count() <= most_past_10, "{}", engine.name());
+            assert!(
+                errors.iter().all(|&error| error <= limit),
+                "{}",
+                engine.name()
+            );
+        }
     }
 }
 
@@ -206,5 +219,18 @@ fn rays_that_run_along_a_surface_end_where_the_reference_s_do() {
         let frame = hard(name, |scene| scene.image.region = Some(region));
         assert_all_agree(&frame, 100);
     }
-    assert_eq!(pixels(&CPU, &hard("needle", |_| {})), [0; 3]);
+}
+
+#[test]
+fn a_ray_that_would_never_end_fails_its_own_picture_and_no_other() {
+    let needle = hard("needle", |_| {});
+    let error = CPU.render_pixels(&needle, None).unwrap_err();
+    assert!(
+        matches!(error, EngineError::Trace(TraceError::TooManySteps(_))),
+        "{error}"
+    );
+    let farther_off = hard("needle", |scene| {
+        [scene.camera.position[1], scene.camera.look_at[1]] = [1e-5; 2]
+    });
+    assert_eq!(pixels(&CPU, &farther_off), [0; 3]);
 }

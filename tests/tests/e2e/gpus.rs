@@ -69,8 +69,8 @@ fn a_dispatch_that_is_cut_short_in_any_pass_never_reaches_the_file() {
         );
         is_cut
     };
-    // Three kinds of marching, and 14 other passes.
-    assert_eq!((0..).take_while(is_cut).count(), 17);
+    // Three kinds of marching, and 13 other passes.
+    assert_eq!((0..).take_while(is_cut).count(), 16);
 
     let refusal = program.env("CUT_PASS", "all").fail(1, &one_tile().text());
     assert!(

@@ -22,7 +22,7 @@ const BLOCK_PIXELS: u32 = sampling::BLOCK_PIXELS as u32;
 /// The steps that a ray takes in the pass that makes it, and in each marching pass. Most rays need
 /// few, and the longer a pass, the more of its lanes stand idle.
 const FIRST_STEPS: u32 = 2;
-const STEPS: [u32; PASSES] = [2, 2, 2, 3, 4, 6, 8, 16, 48, LONGEST_PASS];
+const STEPS: [u32; PASSES] = [2, 2, 2, 2, 3, 3, 4, 6, 8, 16, 48, LONGEST_PASS];
 const LONGEST_PASS: u32 = 256;
 /// Mesa's software driver ends a thread's loops after 65,535 turns in all, and says nothing.
 const MOST_TURNS: u32 = 60_000;
@@ -57,7 +57,6 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
         let pass = Pass {
             jobs,
             lamps: kind.lamps,
-            steps: FIRST_STEPS,
             ..Pass::zeroed()
         };
         Self {
@@ -240,6 +239,12 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
             launch,
             Pass {
                 threads,
+                // Many threads send no shadow ray, so those are packed before their first step.
+                steps: if marched == Marched::Shadow {
+                    0
+                } else {
+                    FIRST_STEPS
+                },
                 ..self.pass
             },
         );

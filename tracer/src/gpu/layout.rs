@@ -12,7 +12,7 @@ pub const SIGNING: u32 = 32;
 /// In one batch. A power of two.
 pub const MOST_JOBS: usize = 64;
 /// The marching passes of one submission. It is even, so unfinished rays end where the next one starts.
-pub const PASSES: usize = 10;
+pub const PASSES: usize = 12;
 pub const NO_GRADIENT: u32 = u32::MAX;
 
 /// Of the structs that only the shader reads.
@@ -98,8 +98,8 @@ structs! {
         /// See count_lanes.wgsl.
         needed: u32,
         issued: u32,
-        /// The rays before each marching pass, and after the last.
-        waiting: [u32; PASSES + 1],
+        /// The rays before each marching pass, and after the last, at each end of the queue.
+        waiting: [[u32; 2]; PASSES + 1],
         hits: [u32; MOST_JOBS],
     }
 

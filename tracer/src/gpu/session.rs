@@ -162,7 +162,7 @@ impl<'a> Session<'a> {
         let (counts, output) = view.split_at(COUNTS_BYTES as usize);
         let counts: Counts = bytemuck::pod_read_unaligned(counts);
         let signers = recorded.iter().map(|(entry, pass)| match entry.name {
-            "march" => counts.waiting[pass.queue as usize].div_ceil(SIGNING),
+            "march" => (counts.waiting[pass.queue as usize].iter().sum::<u32>()).div_ceil(SIGNING),
             _ => pass.threads.div_ceil(SIGNING),
         });
         let is_whole = counts.signatures == signers.fold(self.counts.signatures, u32::wrapping_add);
@@ -188,9 +188,9 @@ impl<'a> Session<'a> {
     /// The rays that the last submission left unfinished. The next one finds them in its first queue.
     pub fn carry_over_rays(&mut self) -> u32 {
         let left = self.counts.waiting[PASSES];
-        self.counts.waiting = [0; PASSES + 1];
+        self.counts.waiting = Default::default();
         self.counts.waiting[0] = left;
-        left
+        left.iter().sum()
     }
 
     fn encode(&mut self, recorded: &[(Entry, Pass)]) -> wgpu::CommandEncoder {
