@@ -68,6 +68,9 @@ struct Tally {
 @group(0) @binding(6) var<storage, read_write> samples: array<Sample>;
 // The files' rows, and after them each developed pixel's channels, one to a word.
 @group(0) @binding(7) var<storage, read_write> output: array<u32>;
+// The size of the dispatch that marches each queue. No pass may write to the buffer that holds its
+// own size, so the even queues have one and the odd ones another.
+@group(0) @binding(8) var<storage, read_write> groups: array<array<atomic<u32>, 3>>;
 
 const MISS = 1e30;
 const TINY = 1e-30;

@@ -46,7 +46,11 @@ fn advance(waiting: Ray, queue: u32) {
         count_lanes(steps, instructions_of(found) + 55u);
     }
     if goes_on {
-        rays[queue_place(queue, atomicAdd(&tally.counts.waiting[queue][u32(is_deep)], 1u), is_deep)] = ray;
+        let number = atomicAdd(&tally.counts.waiting[queue][u32(is_deep)], 1u);
+        rays[queue_place(queue, number, is_deep)] = ray;
+        if number % GROUP_SIZE == 0u {
+            atomicAdd(&groups[queue][0], 1u);
+        }
     } else {
         ways[ray.place] = ray.next;
     }

@@ -2,7 +2,7 @@
 //! libvulkan.so.1, and set these variables:
 //!
 //! - `REAL_VULKAN`: the path of the real loader.
-//! - `CUT_PASS`: which pipeline of the second batch runs only a 32nd of its first dispatch, from
+//! - `CUT_PASS`: which pipeline of the second batch has its first dispatch cut short, from
 //!   0. The first batch is the start-up check. With `all`, every dispatch is cut.
 //! - `WRONG_SHADERS`: if set, the shader compiler gets one constant of sRGB wrong.
 
@@ -21,6 +21,7 @@ type Handle = *mut c_void;
 type Lookup = unsafe extern "system" fn(Handle, *const c_char) -> Handle;
 type Bind = unsafe extern "system" fn(Handle, u32, u64);
 type Dispatch = unsafe extern "system" fn(Handle, u32, u32, u32);
+type DispatchIndirect = unsafe extern "system" fn(Handle, u64, u64);
 type CreateShader = unsafe extern "system" fn(Handle, &ShaderInfo, Handle, Handle) -> i32;
 
 /// VkShaderModuleCreateInfo.
@@ -39,6 +40,7 @@ static PIPELINE: AtomicU64 = AtomicU64::new(0);
 /// The pipeline of every dispatch so far.
 static USED: Mutex<Vec<u64>> = Mutex::new(Vec::new());
 static DISPATCH: OnceLock<Dispatch> = OnceLock::new();
+static DISPATCH_INDIRECT: OnceLock<DispatchIndirect> = OnceLock::new();
 static CREATE_SHADER: OnceLock<CreateShader> = OnceLock::new();
 
 /// Keeps the real function, and gives ours.
@@ -67,6 +69,7 @@ unsafe extern "system" fn device_lookup(device: Handle, name: *const c_char) -> 
         match CStr::from_ptr(name).to_bytes() {
             b"vkCmdBindPipeline" => swap(real, &BIND, bind),
             b"vkCmdDispatch" => swap(real, &DISPATCH, dispatch),
+            b"vkCmdDispatchIndirect" => swap(real, &DISPATCH_INDIRECT, dispatch_indirect),
             b"vkCreateShaderModule" if env::var_os("WRONG_SHADERS").is_some() => {
                 swap(real, &CREATE_SHADER, create_shader)
             }
@@ -81,6 +84,16 @@ unsafe extern "system" fn bind(commands: Handle, point: u32, pipeline: u64) {
 }
 
 unsafe extern "system" fn dispatch(commands: Handle, x: u32, y: u32, z: u32) {
+    unsafe { DISPATCH.wait()(commands, if is_cut() { x / 2 } else { x }, y, z) }
+}
+
+unsafe extern "system" fn dispatch_indirect(commands: Handle, buffer: u64, offset: u64) {
+    if !is_cut() {
+        unsafe { DISPATCH_INDIRECT.wait()(commands, buffer, offset) }
+    }
+}
+
+fn is_cut() -> bool {
     let mut bound = USED.lock().unwrap();
     bound.push(PIPELINE.load(Ordering::Relaxed));
     // Every batch starts with the same pipeline.
@@ -93,7 +106,7 @@ unsafe extern "system" fn dispatch(commands: Handle, x: u32, y: u32, z: u32) {
     if is_cut {
         eprintln!("the driver gives up");
     }
-    unsafe { DISPATCH.wait()(commands, if is_cut { x / 32 } else { x }, y, z) }
+    is_cut
 }
 
 unsafe extern "system" fn create_shader(

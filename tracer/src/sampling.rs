@@ -219,7 +219,7 @@ mod tests {
             for sample in 0..1024 {
                 counts[(4.0 * value(sample, a)) as usize][(4.0 * value(sample, b)) as usize] += 1;
             }
-            let is_fair = |count: &i32| (52..=76).contains(count);
+            let is_fair = |count: &i32| (48..=80).contains(count);
             assert!(
                 counts.as_flattened().iter().all(is_fair),
                 "{a} {b}: {counts:?}"

@@ -133,6 +133,10 @@ impl<'a> Bench<'a> {
         let all = [&plain[..], &gallery].concat();
         let (name, scenes) = match entrant {
             Entrant::Reference => ("reference".into(), plain),
+            // It would take most of the time.
+            Entrant::Cpu(level) if level.name() == "sse2" && SimdLevel::best().name() != "sse2" => {
+                (format!("cpu-{level}"), plain)
+            }
             Entrant::Cpu(level) => (format!("cpu-{level}"), all),
             Entrant::Gpu(_, Shader::Tuned) => ("gpu".into(), all),
             Entrant::Gpu(_, Shader::Counting) => ("gpu-counting-lanes".into(), gallery),

@@ -32,6 +32,7 @@ fn it_checks_and_measures_every_tracer() {
             "reference" => (5, 0),
             "gpu-counting-lanes" => (5, 5),
             "gpu-textbook" | "gpu-with-checks" => (2, 2),
+            "cpu-sse2" if CPUS.len() > 1 => (5, 2),
             _ => (10, 7),
         };
         let matching = tracer.checks.iter().filter(|check| check.matches).count();

@@ -8,7 +8,7 @@ use super::{
     job::Kind,
     layout::{PASSES, Pass, RAY_BYTES, SAMPLE_BYTES},
     pace::Pace,
-    program::{Entry, Marched, Shader},
+    program::{Entry, MARCH, Marched, Shader},
     session::{Memory, Session, Stop},
 };
 use crate::{
@@ -234,7 +234,7 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
             power: self.kind.power,
             marched,
         };
-        let (launch, march) = (entry(name), entry("march"));
+        let (launch, march) = (entry(name), entry(MARCH));
         self.session.record(
             launch,
             Pass {

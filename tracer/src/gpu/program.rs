@@ -32,6 +32,9 @@ pub enum Marched {
     Shadow,
 }
 
+/// The entry point whose dispatches the shader sizes itself.
+pub const MARCH: &str = "march";
+
 /// An entry point, with the values of its overrides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Entry {
@@ -72,7 +75,7 @@ impl Program {
         let storage = |read_only| BufferBindingType::Storage { read_only };
         let kinds = [BufferBindingType::Uniform, storage(true)].into_iter();
         let entries: Vec<_> = (0..)
-            .zip(kinds.chain([storage(false); 6]))
+            .zip(kinds.chain([storage(false); 7]))
             .map(|(binding, ty)| BindGroupLayoutEntry {
                 binding,
                 visibility: ShaderStages::COMPUTE,

@@ -16,7 +16,7 @@ use wgpu::{
 use super::{
     Gpu,
     layout::{Counts, GROUP_SIZE, Job, MOST_JOBS, PASSES, Pass, SIGNING},
-    program::Entry,
+    program::{Entry, MARCH},
 };
 use crate::TraceError;
 
@@ -38,9 +38,14 @@ pub enum Memory {
     Ways,
     Samples,
     Output,
+    /// A dispatch sees one of these.
+    EvenGroups,
+    OddGroups,
     /// The shader does not see it.
     ReadBack,
 }
+
+const GROUPS: [Memory; 2] = [Memory::EvenGroups, Memory::OddGroups];
 
 pub enum Stop {
     /// The driver reported as done what it did not finish.
@@ -50,8 +55,9 @@ pub enum Stop {
 
 pub struct Session<'a> {
     pub gpu: &'a Gpu,
-    buffers: [Option<Buffer>; 9],
-    bindings: Option<BindGroup>,
+    buffers: [Option<Buffer>; 11],
+    /// With each of `GROUPS`.
+    bindings: Option<[BindGroup; 2]>,
     recorded: Vec<(Entry, Pass)>,
     /// As the last submission left them, and as the next will find them.
     pub counts: Counts,
@@ -78,7 +84,10 @@ impl<'a> Session<'a> {
     pub fn reserve(&mut self, memory: Memory, bytes: u64) {
         if self.capacity(memory) < bytes {
             let usage = match memory {
-                Memory::Passes => BufferUsages::UNIFORM,
+                Memory::Passes => BufferUsages::UNIFORM | BufferUsages::COPY_SRC,
+                Memory::EvenGroups | Memory::OddGroups => {
+                    BufferUsages::STORAGE | BufferUsages::INDIRECT
+                }
                 Memory::ReadBack => BufferUsages::MAP_READ,
                 _ => BufferUsages::STORAGE | BufferUsages::COPY_SRC,
             };
@@ -113,7 +122,10 @@ impl<'a> Session<'a> {
         self.reserve(Memory::Passes, (MOST_DISPATCHES * PASS_STRIDE) as u64);
         self.reserve(Memory::Jobs, size_of::<[Job; MOST_JOBS]>() as u64);
         self.reserve(Memory::ReadBack, COUNTS_BYTES + 4 * u64::from(words));
-        for memory in [Memory::Rays, Memory::Ways, Memory::Samples] {
+        for memory in [Memory::Rays, Memory::Ways, Memory::Samples]
+            .into_iter()
+            .chain(GROUPS)
+        {
             self.reserve(memory, 1);
         }
         (self.gpu.queue).write_buffer(self.buffer(Memory::Jobs), 0, bytemuck::cast_slice(jobs));
@@ -162,7 +174,7 @@ impl<'a> Session<'a> {
         let (counts, output) = view.split_at(COUNTS_BYTES as usize);
         let counts: Counts = bytemuck::pod_read_unaligned(counts);
         let signers = recorded.iter().map(|(entry, pass)| match entry.name {
-            "march" => (counts.waiting[pass.queue as usize].iter().sum::<u32>()).div_ceil(SIGNING),
+            MARCH => counts.rays_before(pass.queue as usize).div_ceil(SIGNING),
             _ => pass.threads.div_ceil(SIGNING),
         });
         let is_whole = counts.signatures == signers.fold(self.counts.signatures, u32::wrapping_add);
@@ -190,7 +202,7 @@ impl<'a> Session<'a> {
         let left = self.counts.waiting[PASSES];
         self.counts.waiting = Default::default();
         self.counts.waiting[0] = left;
-        left.iter().sum()
+        self.counts.rays_before(0)
     }
 
     fn encode(&mut self, recorded: &[(Entry, Pass)]) -> wgpu::CommandEncoder {
@@ -200,32 +212,47 @@ impl<'a> Session<'a> {
             program,
             ..
         } = self.gpu;
-        let mut passes = vec![0; PASS_STRIDE * recorded.len()];
-        for (place, (_, pass)) in passes.chunks_mut(PASS_STRIDE).zip(recorded) {
+        let mut groups = [[0, 1, 1]; PASSES + 1];
+        groups[0][0] = self.counts.rays_before(0).div_ceil(GROUP_SIZE);
+        let groups = bytemuck::bytes_of(&groups);
+        let mut encoder = device.create_command_encoder(&Default::default());
+        // Each write costs an allocation, so everything goes up in one.
+        let mut upload = vec![0; PASS_STRIDE * recorded.len()];
+        for (place, (_, pass)) in upload.chunks_mut(PASS_STRIDE).zip(recorded) {
             place[..size_of::<Pass>()].copy_from_slice(bytemuck::bytes_of(pass));
         }
-        queue.write_buffer(self.buffer(Memory::Passes), 0, &passes);
-        queue.write_buffer(
-            self.buffer(Memory::Tally),
-            0,
-            bytemuck::bytes_of(&self.counts),
-        );
-        if self.bindings.is_none() {
-            self.bindings = Some(self.bind());
+        let counts = (Memory::Tally, bytemuck::bytes_of(&self.counts));
+        for (memory, bytes) in [counts, (GROUPS[0], groups), (GROUPS[1], groups)] {
+            let (from, start) = (self.buffer(Memory::Passes), upload.len() as u64);
+            encoder.copy_buffer_to_buffer(from, start, self.buffer(memory), 0, bytes.len() as u64);
+            upload.extend(bytes);
         }
-        let mut encoder = device.create_command_encoder(&Default::default());
+        queue.write_buffer(self.buffer(Memory::Passes), 0, &upload);
+
+        let bindings =
+            (self.bindings.take()).unwrap_or_else(|| GROUPS.map(|groups| self.bind(groups)));
         let mut compute = encoder.begin_compute_pass(&Default::default());
         for (offset, &(entry, pass)) in (0..).step_by(PASS_STRIDE).zip(recorded) {
             compute.set_pipeline(&program.pipeline(device, entry));
-            compute.set_bind_group(0, &self.bindings, &[offset]);
-            compute.dispatch_workgroups(pass.threads.div_ceil(GROUP_SIZE), 1, 1);
+            if entry.name == MARCH {
+                let queue = pass.queue as usize;
+                compute.set_bind_group(0, &bindings[(queue + 1) % 2], &[offset]);
+                let size_at = queue * size_of::<[u32; 3]>();
+                compute
+                    .dispatch_workgroups_indirect(self.buffer(GROUPS[queue % 2]), size_at as u64);
+            } else {
+                compute.set_bind_group(0, &bindings[0], &[offset]);
+                compute.dispatch_workgroups(pass.threads.div_ceil(GROUP_SIZE), 1, 1);
+            }
         }
         drop(compute);
+        self.bindings = Some(bindings);
         encoder
     }
 
-    fn bind(&self) -> BindGroup {
-        let buffers = self.buffers[..Memory::ReadBack as usize].iter().flatten();
+    fn bind(&self, groups: Memory) -> BindGroup {
+        let shared = self.buffers[..Memory::EvenGroups as usize].iter().flatten();
+        let buffers = shared.chain([self.buffer(groups)]);
         let entries = (0..).zip(buffers).map(|(binding, buffer)| BindGroupEntry {
             binding,
             resource: BindingResource::Buffer(BufferBinding {
@@ -240,5 +267,11 @@ impl<'a> Session<'a> {
             layout: &self.gpu.program.bindings,
             entries: &entries.collect::<Vec<_>>(),
         })
+    }
+}
+
+impl Counts {
+    fn rays_before(&self, pass: usize) -> u32 {
+        self.waiting[pass].iter().sum()
     }
 }
