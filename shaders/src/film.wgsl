@@ -21,25 +21,25 @@ fn develop(@builtin(global_invocation_id) id: vec3u) {
 
 fn develop_pixel(spot: Spot, first: u32) {
     let taken = blocks[spot.block].taken;
+    let channel_count = jobs[j].channel_count;
     var pixel = Pixel(vec3(0.0), 0.0, vec3(0.0), MISS, vec3(0.0), MISS);
-    if taken > 0u {
+    if taken > 0u && blocks[spot.block].pixels[spot.member].hits > 0.0 {
         pixel = blocks[spot.block].pixels[spot.member];
-    }
-    if pixel.hits > 0.0 && atomicLoad(&tally.counts.hits[j]) == 0u {
-        atomicStore(&tally.counts.hits[j], 1u);
-    }
-    var words = jobs[j].flat_background;
-    if pixel.hits > 0.0 || jobs[j].gradient != NO_GRADIENT {
-        var values = values_of(vec2f(corner_of(spot)), pixel, f32(max(taken, 1u)));
-        for (var index = 0u; index < jobs[j].channel_count; index++) {
-            let channel = jobs[j].channels[index];
-            words[index] = number_format(values[channel], channel);
+        if atomicLoad(&tally.counts.hits[j]) == 0u {
+            atomicStore(&tally.counts.hits[j], 1u);
         }
-        count_lanes(0u, 200u);
+    } else if jobs[j].gradient == NO_GRADIENT {
+        for (var index = 0u; index < channel_count; index++) {
+            output[first + index] = jobs[j].flat_background[index];
+        }
+        return;
     }
-    for (var index = 0u; index < jobs[j].channel_count; index++) {
-        output[first + index] = words[index];
+    var values = values_of(vec2f(corner_of(spot)), pixel, f32(max(taken, 1u)));
+    for (var index = 0u; index < channel_count; index++) {
+        let channel = jobs[j].channels[index];
+        output[first + index] = number_format(values[channel], channel);
     }
+    count_lanes(0u, 200u);
 }
 
 // The file's first byte is the word's lowest.
