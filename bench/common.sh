@@ -29,9 +29,15 @@ timed() {
   awk '{ print $1 + $2, $3 }' "$work/time"
 }
 
-# render FILE THREADS: one timed render on the CPU, into $work/out.png.
+# render FILE THREADS [FLAG...]: one timed render on the CPU, into $work/out.png.
 render() {
-  timed "$quatfarm" render "$1" -o "$work/out.png" --backend cpu --threads "$2"
+  timed "$quatfarm" render "$1" -o "$work/out.png" --backend cpu --threads "$2" "${@:3}"
+}
+
+# The widest instruction set, and AVX2 too where that is not it.
+simd_levels() {
+  "$quatfarm" render "$(scene paper-1 1 1 1)" -o "$work/out.png" --backend cpu 2>&1 |
+    grep -oE 'avx512|avx2|sse2|neon' | sed 's/avx512/& avx2/'
 }
 
 # median COLUMN FILE

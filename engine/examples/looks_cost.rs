@@ -1,4 +1,4 @@
-//! What each look and 64-bit floats cost on one CPU thread, and how much noise 16 samples leave.
+//! What samples, looks and 64-bit floats cost on one CPU thread, and how much noise is left.
 
 use std::{error::Error, num::NonZeroUsize, sync::atomic::AtomicBool, time::Duration};
 
@@ -7,12 +7,23 @@ use quatfarm_scene::{Cut, Frame, Occlusion, Palette, Precision, Scene, row_cost}
 
 type Edit = fn(&mut Scene);
 
-const SIZE: u32 = 320;
+const SIZE: u32 = 640;
 /// The fastest counts, since other programs only ever slow one down.
 const RUNS: usize = 5;
-const LOOKS: [(&str, Edit); 10] = [
+const LOOKS: &[(&str, Edit)] = &[
     ("plain", |_| {}),
-    ("exposure alone", |scene| scene.shading.exposure = 0.1),
+    ("1 sample", |scene| scene.image.samples = 1),
+    ("4 samples", |scene| scene.image.samples = 4),
+    ("64 samples", |scene| scene.image.samples = 64),
+    ("256 samples", |scene| scene.image.samples = 256),
+    ("noise 0", |scene| scene.image.noise = 0.0),
+    ("noise 4", |scene| scene.image.noise = 4.0),
+    ("no shadows", |scene| scene.shading.shadows = false),
+    ("three lights", |scene| {
+        scene.lights = vec![scene.lights[0].clone(); 3]
+    }),
+    ("100 iterations", |scene| scene.fractal.iterations = 100),
+    ("1000 iterations", |scene| scene.fractal.iterations = 1000),
     ("palette", palette),
     ("rotation", |scene| scene.fractal.rotation[2] = 10.0),
     ("a cut", |scene| {
@@ -92,7 +103,11 @@ fn seconds(engine: &Engine, frames: &[Frame]) -> Result<Vec<f64>, Box<dyn Error>
 /// The root mean square difference from 256 samples, in 8-bit levels, over the solid's pixels.
 fn noise(engine: &Engine, look: Edit) -> Result<f64, Box<dyn Error>> {
     let few = engine.render_pixels(&frame(16, look), None)?;
-    let many = engine.render_pixels(&frame(256, look), None)?;
+    let converged = |scene: &mut Scene| {
+        look(scene);
+        (scene.image.samples, scene.image.noise) = (256, 0.0);
+    };
+    let many = engine.render_pixels(&frame(256, converged), None)?;
     let covered = few.iter().zip(&many).filter(|(_, many)| **many > 0);
     let squares: Vec<_> = covered
         .map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2))
@@ -108,13 +123,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     })?;
     println!("{}, {SIZE} x {SIZE}, 16 samples", engine.name());
     println!("{:34}{:>7}{:>9}{:>7}", "", "time", "planned", "noise");
-    let frames = LOOKS.map(|(_, look)| frame(16, look));
+    let frames: Vec<_> = LOOKS.iter().map(|(_, look)| frame(16, look)).collect();
     let times = seconds(&engine, &frames)?;
-    for (index, (name, look)) in LOOKS.into_iter().enumerate() {
+    for (index, &(name, look)) in LOOKS.iter().enumerate() {
         let time = times[index] / times[0];
         let planned = row_cost(&frames[index]) as f64 / row_cost(&frames[0]) as f64;
         println!(
-            "{name:34}{time:7.1}{planned:9.1}{:7.1}",
+            "{name:34}{time:7.2}{planned:9.2}{:7.1}",
             noise(&engine, look)?
         );
     }

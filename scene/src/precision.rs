@@ -18,7 +18,7 @@ const WIDEST_SINGLE: f64 = 1e15;
 /// The longer side of a thumbnail is under this.
 const THUMBNAIL: f64 = 256.0;
 /// With occlusion, a lower picture has the surface of one with this many rows.
-const LEAST_OCCLUDED_ROWS: f64 = 1280.0;
+const LEAST_OCCLUDED_ROWS: f64 = 1080.0;
 
 impl Frame {
     /// A ray hits where the distance estimate falls under this times the way it has come: a

@@ -13,7 +13,20 @@ use crate::{
     film::DITHER,
     patch::Patch,
     rules::{FILMIC_CONTRAST, MIDDLE_GREY, NO_DEPTH},
+    sampling::{BLOCK, member_at},
 };
+
+/// sRGB's curve as a polynomial in the light's root, to a fiftieth of an 8-bit level.
+const SRGB_BY_ROOT: [f64; 8] = [
+    1.843_896,
+    -7.557_264,
+    12.843_139,
+    -11.812_181,
+    6.528_081,
+    -2.425_737,
+    1.623_92,
+    -0.043_783,
+];
 
 impl<M: Machine> Kernel<'_, M> {
     #[inline(never)]
@@ -28,7 +41,7 @@ impl<M: Machine> Kernel<'_, M> {
                 let parts = line.chunks_mut(M::LANES * film.pixel_bytes);
                 for (x, part) in (patch.left..).step_by(M::LANES).zip(parts) {
                     let place = [lanes + f64::from(x), machine.splat(y.into())];
-                    let values = self.develop(place, &nothing, 1);
+                    let values = self.develop(place, &nothing, 1, machine.first(M::LANES));
                     let outs = part.chunks_exact_mut(film.pixel_bytes);
                     if film.pixel_bytes == 3 {
                         let packed = pack_rgb(&values);
@@ -55,20 +68,26 @@ impl<M: Machine> Kernel<'_, M> {
     ) -> bool {
         let film = &self.scene.film;
         let to_corner = film.size / 2.0 - 0.5;
-        let [left, right, top, bottom] =
-            [patch.left, patch.right, patch.top, patch.bottom()].map(f64::from);
         vectorized!(self.machine, {
-            let mut hit = false;
+            let (mut hit, [x, y]) = (false, blocks.middle_of(0));
+            let (x, y) = (x + to_corner.x, y + to_corner.y);
+            let mut places = [[x, y]; BLOCK as usize];
+            for (step, place) in (0..).zip(&mut places) {
+                *place = [x + f64::from(step), y + f64::from(step)];
+            }
+            let (left, right) = (x.like(patch.left.into()), x.like(patch.right.into()));
+            let (top, bottom) = (x.like(patch.top.into()), x.like(patch.bottom().into()));
             for (member, pixel) in blocks.pixels.iter().enumerate() {
-                let [x, y] = blocks.middle_of(member);
-                let (x, y) = (x + to_corner.x, y + to_corner.y);
+                let [across, down] = member_at(member);
+                let (x, y) = (places[across as usize][0], places[down as usize][1]);
                 let inside = x.ge(left) & x.lt(right) & y.ge(top) & y.lt(bottom);
-                let mut lanes = (done & inside & pixel.hits.gt(0.0)).to_bitmask();
+                let wanted = done & inside & pixel.hits.gt(0.0);
+                let mut lanes = wanted.to_bitmask();
                 if lanes == 0 {
                     continue;
                 }
                 hit = true;
-                let values = self.develop([x, y], pixel, taken);
+                let values = self.develop([x, y], pixel, taken, wanted);
                 let byte = ((x - left) * film.pixel_bytes as f64).round_in_place();
                 let line = (y - top).round_in_place();
                 let (packed, is_rgb) = (pack_rgb(&values), film.pixel_bytes == 3);
@@ -100,12 +119,22 @@ impl<M: Machine> Kernel<'_, M> {
 
     /// A PNG's levels are as by [`Lanes::round_in_place`].
     #[inline(always)]
-    fn develop(&self, [x, y]: [Lanes<M>; 2], pixel: &Pixel<M>, taken: u32) -> [Lanes<M>; 8] {
+    fn develop(
+        &self,
+        [x, y]: [Lanes<M>; 2],
+        pixel: &Pixel<M>,
+        taken: u32,
+        wanted: Mask<M>,
+    ) -> [Lanes<M>; 8] {
         let (machine, scene, film) = (self.machine, self.scene, &self.scene.film);
         let coverage = pixel.hits * f64::from(taken).recip();
-        let background = self.background(x, y);
-        let uncovered = (-pixel.hits + f64::from(taken)) * f64::from(taken).recip();
-        let mixed = background.mul_add(uncovered, pixel.color * (film.gain / f64::from(taken)));
+        let mut mixed = pixel.color * (film.gain / f64::from(taken));
+        let (mut background, is_partial) = (mixed, wanted & pixel.hits.lt(f64::from(taken)));
+        if is_partial.any_true() {
+            let uncovered = (-pixel.hits + f64::from(taken)) * f64::from(taken).recip();
+            background = self.background(x, y);
+            mixed = background.mul_add(uncovered, mixed);
+        }
         let depth = (pixel.depth + scene.clear).min(NO_DEPTH);
         if film.linear {
             let (turned, _) = pixel.normal.direction_and_length();
@@ -118,7 +147,7 @@ impl<M: Machine> Kernel<'_, M> {
             return values;
         }
         let mut toned = self.tone(mixed);
-        let on_outline = pixel.hits.gt(0.0) & pixel.hits.lt(f64::from(taken));
+        let on_outline = pixel.hits.gt(0.0) & is_partial;
         if on_outline.any_true() {
             let solid = self.tone(pixel.color * (pixel.hits.max(1.0).recip() * film.gain));
             let blur = (depth.recip() - film.focus.recip()).abs() * film.blur;
@@ -135,15 +164,22 @@ impl<M: Machine> Kernel<'_, M> {
             None => machine.splat(0.0),
         };
         let mut values = [(coverage * film.white).round_in_place(); 8];
-        for (channel, light) in [toned.0, toned.1, toned.2].into_iter().enumerate() {
-            let log = if film.white > 255.0 {
-                light.log2()
-            } else {
-                light.rough_log2()
-            };
-            let curve = (log * (1.0 / 2.4)).exp2().mul_add(1.055, -0.055);
-            let level = curve.min(1.0).when(light.gt(0.003_130_8), light * 12.92);
-            values[channel] = level.mul_add(film.white, dither).max(0.0).round_in_place();
+        let lights = [toned.0, toned.1, toned.2];
+        let mut curves = lights;
+        if film.white > 255.0 {
+            for curve in &mut curves {
+                *curve = (curve.log2() * (1.0 / 2.4)).exp2().mul_add(1.055, -0.055);
+            }
+        } else {
+            for curve in &mut curves {
+                *curve = curve.sqrt().polynomial(SRGB_BY_ROOT);
+            }
+        }
+        for k in 0..3 {
+            let level = curves[k]
+                .min(1.0)
+                .when(lights[k].gt(0.003_130_8), lights[k] * 12.92);
+            values[k] = level.mul_add(film.white, dither).max(0.0).round_in_place();
         }
         values
     }

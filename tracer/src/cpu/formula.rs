@@ -56,7 +56,7 @@ impl Formula for Square {
     fn next<M: Machine>(z: Orbit<M>, c: [Lanes<M>; 2], least: Option<Lanes<M>>) -> Orbit<M> {
         let real_squared = z.real * z.real;
         Orbit {
-            real: real_squared.mul_add(0.5, z.imaginary_squared().sub_product_from(0.5, c[0])),
+            real: (real_squared - z.imaginary_squared()).mul_add(0.5, c[0]),
             along: z.real.mul_add(z.along, c[1]),
             rest: real_squared.mul_add(z.rest, M::Float::TINY),
             dz_squared: z

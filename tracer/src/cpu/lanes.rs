@@ -195,12 +195,6 @@ impl<M: Machine> Lanes<M> {
         Self(self.0.mul_add(factor.beside(self), term.beside(self)))
     }
 
-    /// `term - self * factor`
-    #[inline(always)]
-    pub fn sub_product_from(self, factor: impl Operand<M>, term: Self) -> Self {
-        (-self).mul_add(factor, term)
-    }
-
     /// `value` in every lane.
     #[inline(always)]
     pub fn like(self, value: f64) -> Self {
@@ -222,7 +216,7 @@ impl<M: Machine> Lanes<M> {
     pub fn rough_recip(self) -> Self {
         let one = 1.0.beside(self).to_bits();
         let guess = Self(SimdFloat::from_bits(one + one - self.0.to_bits()));
-        guess * self.sub_product_from(guess, self.like(2.0))
+        guess * (-self).mul_add(guess, 2.0)
     }
 
     /// Of a positive number, to three digits, and much quicker than a root and a division.
@@ -328,7 +322,7 @@ impl<M: Machine> Lanes<M> {
 
     /// The polynomial with these factors, from the highest power down.
     #[inline(always)]
-    fn polynomial<const N: usize>(self, factors: [f64; N]) -> Self {
+    pub fn polynomial<const N: usize>(self, factors: [f64; N]) -> Self {
         let mut sum = self.like(factors[0]);
         for k in 1..N {
             sum = sum.mul_add(self, factors[k]);

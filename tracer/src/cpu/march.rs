@@ -65,10 +65,7 @@ impl<'a, M: Machine> Marcher<'a, M> {
     /// Adds the lanes of `wanted`, whose results go to vector `place`.
     #[inline(always)]
     pub fn add(&mut self, place: usize, wanted: Mask<M>, rays: Rays<M>) -> Result<(), TraceError> {
-        let wanted = wanted & rays.start.lt(rays.end);
-        if wanted.any_true() {
-            self.arrivals.push((place, wanted, rays));
-        }
+        self.arrivals.push((place, wanted, rays));
         match self.arrivals.len() {
             ARRIVALS => self.admit(),
             _ => Ok(()),
@@ -80,6 +77,11 @@ impl<'a, M: Machine> Marcher<'a, M> {
         vectorized!(self.machine, {
             for index in 0..self.arrivals.len() {
                 let (place, wanted, ref rays) = self.arrivals[index];
+                // Asked only now, so that no branch waits for the rays to be worked out.
+                let wanted = wanted & rays.start.lt(rays.end);
+                if wanted.all_false() {
+                    continue;
+                }
                 let (Triple(x, y, z), Triple(dx, dy, dz)) = (rays.origin, rays.direction);
                 let (place, at) = (self.machine.indices(place * M::LANES), self.waiting);
                 let queue = &mut *self.queue;

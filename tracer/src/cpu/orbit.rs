@@ -124,7 +124,7 @@ impl<M: Machine> Set<M> {
         } else if const { M::REGISTERS == 32 } {
             self.follow_in_groups::<F, 4>(count, points, ends);
         } else {
-            self.follow_in_groups::<F, 2>(count, points, ends);
+            self.follow_in_groups::<F, 3>(count, points, ends);
         });
     }
 
@@ -181,6 +181,12 @@ impl<M: Machine> Set<M> {
     ) {
         let (in_gaps, c) = (*left >= self.gap_iterations, self.c);
         *left -= length;
+        // With few registers, an unrolled run would spill the orbits themselves.
+        let length = if M::REGISTERS == 16 {
+            black_box(length)
+        } else {
+            length
+        };
         // Two loops, so that a solid without gaps pays nothing for them.
         if in_gaps {
             for _ in 0..length {

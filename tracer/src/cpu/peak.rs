@@ -55,7 +55,12 @@ fn orbits<M: Machine>(machine: M, scene: &PreparedScene) -> f64 {
     let mut ends = [[machine.splat(0.0); 3]; MOST_SIDE_BY_SIDE];
     for _ in 0..calls {
         let points = black_box(&points);
-        set.follow_all(points.len(), |index| points[index], black_box(&mut ends));
+        set.follow_all(
+            points.len(),
+            #[inline(always)]
+            |index| points[index],
+            black_box(&mut ends),
+        );
     }
     f64::from(calls * scene.iterations)
         * (points.len() * M::LANES) as f64
