@@ -30,5 +30,5 @@ fn openness(found: Sample, spot: Spot) -> f32 {
         }
         blocked += worst;
     }
-    return 1.0 - jobs[j].occlusion * blocked / f32(max(jobs[j].lines, 1u));
+    return 1.0 - jobs[j].occlusion * blocked / f32(jobs[j].lines);
 }

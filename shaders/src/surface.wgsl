@@ -16,7 +16,10 @@ fn surface(@builtin(global_invocation_id) id: vec3u) {
             let on_face = way <= seen.ray.next + 0.25 * found.tolerance && any(seen.face != vec3(0.0));
             found.normal = select(orbit.xyz, seen.face, on_face);
             found.color = color_at(orbit.w);
-            found.openness = openness(found, spot);
+            found.openness = 1.0;
+            if jobs[j].lines > 0u && !on_face {
+                found.openness = openness(found, spot);
+            }
         }
         samples[thread] = found;
         sign_off();

@@ -59,7 +59,13 @@ impl<M: Machine> Kernel<'_, M> {
             let mut blocked = vec![machine.splat(0.0); surfaces.len()];
             let mut waiting = Vec::with_capacity(TOGETHER);
             for (index, surface) in surfaces.iter().enumerate() {
-                let (hit, normal, tolerance) = (surface.hit(), surface.normal, surface.tolerance);
+                let (mut hit, normal, tolerance) =
+                    (surface.hit(), surface.normal, surface.tolerance);
+                // Nothing stands above a cut's face.
+                for &(face, offset) in &self.scene.cuts {
+                    let depth = -machine.splat3(face).dot(surface.point) + offset;
+                    hit &= depth.gt(tolerance) | machine.splat3(face).dot(normal).lt(0.9999);
+                }
                 if hit.all_false() {
                     continue;
                 }

@@ -85,7 +85,9 @@ impl<'a> Tracer<'a> {
             dice,
             sample,
         };
-        let openness = (self.occlusion).map_or(1.0, |probing| self.openness(&surface, probing));
+        // Nothing stands above a cut's face.
+        let probing = self.occlusion.filter(|_| hit.face.is_none());
+        let openness = probing.map_or(1.0, |probing| self.openness(&surface, probing));
         sums.color += self.shade(&surface, direction)? * openness;
         sums.normal += surface.normal;
         sums.hits += 1.0;
