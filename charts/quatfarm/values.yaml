@@ -49,8 +49,9 @@ poolDefaults:
 
 backendDefaults:
   gpu:
+    # The cores compress what the GPU traces. Three still fit a node that has four.
     resources:
-      requests: {cpu: "1", memory: 512Mi}
+      requests: {cpu: "3", memory: 512Mi}
       limits: {memory: 4Gi, nvidia.com/gpu: 1}
     tolerations:
       - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

@@ -9,7 +9,7 @@ use std::{
 use anyhow::ensure;
 use quatfarm_engine::{
     GpuChoice,
-    bench::{self, Arithmetic, Plan, TracerReport},
+    bench::{self, Arithmetic, BusyLanes, Plan, TracerReport},
 };
 
 const TIME_PER_SCENE: Duration = Duration::from_millis(750);
@@ -47,6 +47,11 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     })?;
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&report)?)?;
+    } else if !report.simulated_busy_lanes.is_empty() {
+        writeln!(out, "busy lanes in groups of 32 (simulated)")?;
+        for BusyLanes { scene, share } in &report.simulated_busy_lanes {
+            writeln!(out, "  {scene:<15} {:.0}%", 100.0 * share)?;
+        }
     }
     if let Some(reason) = &report.no_gpu {
         eprintln!("note: {reason}");
@@ -126,19 +131,15 @@ fn print_gpu_figures(out: &mut impl Write, tracer: &TracerReport) -> io::Result<
                 "  scene    kernel Mrays/s  submissions  mean ms  longest ms  most threads  host ns/pixel"
             )?;
         }
-        let lanes = gpu
-            .simulated_busy_lanes
-            .map(|share| format!("  {:.0}% of lanes busy (simulated)", 100.0 * share));
         writeln!(
             out,
-            "  {scene:<15} {:>7.2} {:>12.0} {:>8.2} {:>11.2} {:>13} {:>14.1}{}",
+            "  {scene:<15} {:>7.2} {:>12.0} {:>8.2} {:>11.2} {:>13} {:>14.1}",
             gpu.kernel_rays_per_second / 1e6,
             gpu.submissions,
             gpu.mean_submission_seconds * 1e3,
             gpu.longest_submission_seconds * 1e3,
             gpu.most_threads,
             gpu.host_seconds_per_pixel * 1e9,
-            lanes.unwrap_or_default(),
         )?;
     }
     Ok(())

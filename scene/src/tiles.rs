@@ -1,6 +1,6 @@
 //! How tall a tile is. Tiles are cut by cost, so that each takes a CPU core a short while.
 
-use crate::Frame;
+use crate::{Frame, Precision};
 
 /// Enough tiles that the last ones keep many workers busy.
 const TILES_WANTED: u64 = 256;
@@ -11,18 +11,35 @@ const MOST_TILE_BYTES: u64 = 4 << 20;
 /// Pixels share work in square blocks of this side, and a block that a tile's edge cuts is traced in full.
 pub const BLOCK_ROWS: u32 = 4;
 
-/// A row's estimated work, in samples of the default scene (10 iterations, one light with shadows).
+/// A row's estimated work, in pixels of the default scene with one sample. The factors are fitted to
+/// the CPU tracer, as the example `looks_cost` of the engine shows.
 pub fn row_cost(frame: &Frame) -> u64 {
-    let samples = f64::from(frame.image.output().width) * f64::from(frame.sight_rays());
-    let shadow_rays: u32 = frame
-        .lights
-        .iter()
-        .map(|light| frame.shadow_rays(light))
-        .sum();
-    let rays = f64::from(1 + shadow_rays);
+    let factor = |is_on: bool, factor: f64| if is_on { factor } else { 1.0 };
+    // Smooth pixels stop after four samples, and the fewer of the rest go on, the more noise is allowed.
+    let most = f64::from(frame.sight_rays());
+    let taken =
+        most.min(4.0 * libm::pow(most / 4.0, (1.0 + 0.8 * frame.image.noise.sqrt()).recip()));
+    let light_cost = |light| match frame.shadow_rays(light) {
+        0 => 0.05,
+        1 => 0.4,
+        _ => 1.2,
+    };
+    let sample = 0.6
+        + frame.lights.iter().map(light_cost).sum::<f64>()
+        + frame.shading.occlusion.map_or(0.0, |_| 0.7)
+        + frame.material.palette.as_ref().map_or(0.0, |_| 0.15);
     // Most orbits escape early, so the cost grows far slower than the iteration count.
-    let depth = (f64::from(frame.fractal.iterations) / 10.0).sqrt();
-    (samples * rays * depth / 2.0).ceil() as u64
+    let iterations = f64::from(frame.fractal.iterations);
+    let depth = (iterations.min(100.0) / 10.0 * (iterations / 100.0).max(1.0).sqrt()).sqrt();
+    let pixel = (0.3 + 0.7 * taken)
+        * sample
+        * depth
+        * factor(frame.camera.aperture > 0.0, 2.5)
+        * factor(frame.fractal.power == 3, 1.7)
+        * factor(frame.precision() == Precision::Double, 1.8);
+    (pixel * f64::from(frame.image.output().width))
+        .round()
+        .max(1.0) as u64
 }
 
 /// The rows in each tile: as requested or planned by cost, and within the memory limit either way.
@@ -83,7 +100,7 @@ mod tests {
     #[test]
     fn costlier_rows_make_shorter_tiles() {
         let rows = |samples| tile_rows(&frame(1280, 1280, samples), None);
-        assert_eq!([1, 4, 64, 1024].map(rows), [96, 24, 4, 3]);
+        assert_eq!([1, 4, 64, 1024].map(rows), [100, 32, 4, 4]);
     }
 
     #[test]

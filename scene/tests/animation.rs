@@ -1,5 +1,5 @@
 use proptest::{prelude::*, test_runner::RngSeed};
-use quatfarm_scene::{Film, Frame, Render, Rows, read_manifests_with};
+use quatfarm_scene::{Film, Frame, Render, Rows, read_manifests_with, row_cost};
 use serde_json::{Value, json};
 
 const C: [f64; 4] = [-0.8, 0.2, 0.3, 0.0];
@@ -17,6 +17,34 @@ fn film(animation: Value) -> Film {
 
 fn still(spec: Value) -> Frame {
     Render::from_spec(spec).unwrap().film.first().clone()
+}
+
+#[test]
+fn cost_tiles_and_precision_follow_all_frames() {
+    let surveyed = |camera: Value| {
+        let mut film = film(json!({"frames": 50, "keyframes": [{"frame": 1, "camera": camera}]}));
+        film.adopt(film.survey().unwrap());
+        film
+    };
+    let [sharp, blurred, zoomed] = [
+        json!({"fov": 40}),
+        json!({"aperture": 0.1}),
+        json!({"fov": 1e-3}),
+    ]
+    .map(surveyed);
+    let of_frames = |film: &Film| {
+        let costs = film
+            .numbers()
+            .map(|number| Film::from(film.frame(number).unwrap()).cost());
+        costs.sum::<f64>()
+    };
+    for film in [&sharp, &blurred, &zoomed] {
+        assert!((film.cost() / of_frames(film) - 1.0).abs() < 1e-9);
+    }
+    assert!(blurred.cost() > 4.0 * sharp.cost());
+    let costliest_tile = u64::from(blurred.tile_rows(None)) * row_cost(&blurred.frame(1).unwrap());
+    assert!(costliest_tile <= 1 << 22);
+    assert!(sharp.share_in_f64() == 0.0 && zoomed.share_in_f64() > 0.98);
 }
 
 fn morph(interpolation: &str) -> Value {

@@ -111,8 +111,11 @@ fn a_region_s_size_decides_the_work() {
     let region = json!({"left": 7, "top": 9, "width": 128, "height": 50});
     let proof = film(&[("image.region", region), ("animation.frames", json!(3))]);
     assert_eq!((proof.reel().len(), proof.tile_count(16)), (150, 12));
+    // The first tile ends where a block of the whole picture does.
+    let tiles = proof.tiles(proof.rows_of(1), 16).map(|tile| tile.len());
+    assert_eq!(tiles.collect::<Vec<_>>(), [15, 16, 16, 3]);
     assert_eq!(proof.first().rays(), 128 * 50 * 4);
-    assert_eq!(10 * row_cost(proof.first()), row_cost(film(&[]).first()));
+    assert!((10 * row_cost(proof.first())).abs_diff(row_cost(film(&[]).first())) <= 5);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Measures every tracer that this machine has, through the whole pipeline up to the PNG's bytes.
 
+mod lanes;
 mod report;
 mod scenes;
 
@@ -51,6 +52,8 @@ enum Entrant<'a> {
     Reference,
     Cpu(SimdLevel),
     Gpu(&'a Adapter, Shader),
+    /// A software adapter with the large dispatches of a fast GPU, which shows the host's share beside one.
+    Unpaced(&'a Adapter),
 }
 
 struct Bench<'a> {
@@ -84,6 +87,12 @@ pub fn run(
                 measured => finished(report.tracers.push_mut(measured?))?,
             }
         }
+        if let Some(adapter) = adapters.first().filter(|_| report.no_gpu.is_none()) {
+            report.simulated_busy_lanes = match lanes::simulate(adapter, out_of_time) {
+                Err(EngineError::Trace(TraceError::Cancelled)) => Vec::new(),
+                shares => shares?,
+            };
+        }
         report.cut_short = out_of_time.load(Ordering::Relaxed);
         Ok(report)
     })
@@ -92,12 +101,7 @@ pub fn run(
 /// Those that render for users come first, in case time runs out.
 fn entrants(adapters: &[Adapter]) -> impl Iterator<Item = Entrant<'_>> {
     let mut levels = SimdLevel::available().into_iter().map(Entrant::Cpu);
-    let shaders = [
-        Shader::Tuned,
-        Shader::Counting,
-        Shader::Textbook,
-        Shader::Checked,
-    ];
+    let shaders = [Shader::Tuned, Shader::Textbook, Shader::Checked];
     let gpus = (shaders.into_iter()).flat_map(|shader| {
         adapters
             .iter()
@@ -105,6 +109,12 @@ fn entrants(adapters: &[Adapter]) -> impl Iterator<Item = Entrant<'_>> {
     });
     (levels.next().into_iter())
         .chain(gpus)
+        .chain(
+            adapters
+                .iter()
+                .filter(|adapter| gpu::is_software(adapter))
+                .map(Entrant::Unpaced),
+        )
         .chain(levels)
         .chain([Entrant::Reference])
 }
@@ -138,15 +148,21 @@ impl<'a> Bench<'a> {
                 (format!("cpu-{level}"), plain)
             }
             Entrant::Cpu(level) => (format!("cpu-{level}"), all),
-            Entrant::Gpu(_, Shader::Tuned) => ("gpu".into(), all),
-            Entrant::Gpu(_, Shader::Counting) => ("gpu-counting-lanes".into(), gallery),
+
             Entrant::Gpu(_, Shader::Checked) => ("gpu-with-checks".into(), paper),
             Entrant::Gpu(_, Shader::Textbook) => ("gpu-textbook".into(), paper),
+            Entrant::Gpu(..) => ("gpu".into(), all),
+            Entrant::Unpaced(_) => ("gpu-unpaced".into(), gallery[..1].to_vec()),
         };
         let tracer = match entrant {
             Entrant::Reference => Tracer::Reference,
             Entrant::Cpu(level) => Tracer::Cpu(level),
             Entrant::Gpu(adapter, shader) => Tracer::on_gpu(Gpu::open(adapter, shader)?),
+            Entrant::Unpaced(adapter) => {
+                let mut gpu = Gpu::open(adapter, Shader::Tuned)?;
+                gpu.submission_time = self.plan.time_limit;
+                Tracer::on_gpu(gpu)
+            }
         };
         let engine = Engine::with_tracer(tracer, self.plan.threads)?;
         let mut report = TracerReport {
@@ -160,7 +176,7 @@ impl<'a> Bench<'a> {
         };
         let shrink = match entrant {
             Entrant::Reference => REFERENCE_SHRINK,
-            _ if report.software_adapter => SOFTWARE_SHRINK,
+            Entrant::Gpu(..) if report.software_adapter => SOFTWARE_SHRINK,
             _ => 1,
         };
         if let Entrant::Cpu(level) = entrant {
@@ -261,7 +277,6 @@ impl<'a> Bench<'a> {
                     log.recording_time + timings.read_back + timings.encoding,
                 ) / f64::from(size)
                     / f64::from(height),
-                simulated_busy_lanes: log.busy_lanes(),
             }),
         })
     }

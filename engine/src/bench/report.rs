@@ -6,6 +6,7 @@ use serde::Serialize;
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub tracers: Vec<TracerReport>,
+    pub simulated_busy_lanes: Vec<BusyLanes>,
     /// Why no GPU was measured.
     pub no_gpu: Option<String>,
     /// Whether the time limit left some scenes out.
@@ -25,6 +26,12 @@ pub struct TracerReport {
     pub scenes: Vec<Measurement>,
     /// For the SIMD tracers only.
     pub arithmetic: Option<Arithmetic>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct BusyLanes {
+    pub scene: &'static str,
+    pub share: f64,
 }
 
 /// The innermost loop on one core, against a loop of nothing but multiply-adds.
@@ -71,5 +78,4 @@ pub struct GpuFigures {
     pub most_threads: u32,
     /// Recording, reading back and compressing.
     pub host_seconds_per_pixel: f64,
-    pub simulated_busy_lanes: Option<f64>,
 }

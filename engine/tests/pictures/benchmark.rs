@@ -27,10 +27,13 @@ fn it_checks_and_measures_every_tracer() {
     .unwrap();
     assert_eq!((report.no_gpu, report.cut_short), (None, false));
     assert_eq!([heard, report.tracers.len()], [CPUS.len() + 5; 2]);
+    let lanes = &report.simulated_busy_lanes;
+    println!("{lanes:?}");
+    assert!(lanes.len() == 5 && lanes.iter().all(|lanes| (0.7..1.0).contains(&lanes.share)));
     for tracer in &report.tracers {
         let expected = match tracer.tracer.as_str() {
             "reference" => (5, 0),
-            "gpu-counting-lanes" => (5, 5),
+            "gpu-unpaced" => (1, 1),
             "gpu-textbook" | "gpu-with-checks" => (2, 2),
             "cpu-sse2" if CPUS.len() > 1 => (5, 2),
             _ => (10, 7),
@@ -63,13 +66,6 @@ fn it_checks_and_measures_every_tracer() {
             assert_eq!(
                 [row.read_back_seconds > 0.0, row.gpu.is_some()],
                 [tracer.tracer.starts_with("gpu"); 2]
-            );
-            assert_eq!(
-                row.gpu
-                    .as_ref()
-                    .and_then(|gpu| gpu.simulated_busy_lanes)
-                    .is_some(),
-                tracer.tracer == "gpu-counting-lanes"
             );
         }
     }

@@ -9,8 +9,8 @@ use quatfarm_tracer::gpu::{Shader, Submissions};
 use crate::support::*;
 
 /// On a GPU that seems fast, since its submissions may take as long as they like.
-fn submissions(shader: Shader, frame: &Frame) -> Submissions {
-    let mut gpu = open_gpu(shader);
+fn submissions(frame: &Frame) -> Submissions {
+    let mut gpu = open_gpu(Shader::Tuned);
     gpu.submission_time = Duration::from_secs(60);
     let engine = Engine::with_tracer(Tracer::on_gpu(gpu), None).unwrap();
     pixels(&engine, frame);
@@ -34,19 +34,8 @@ fn tide_and_any_frame_with_1024_samples_put_250_000_threads_in_a_dispatch() {
         (scene.image.samples, scene.image.noise, scene.camera.fov) = (1024, 0.0, 10.0);
     });
     for frame in [tide, small] {
-        let log = submissions(Shader::Tuned, &frame);
+        let log = submissions(&frame);
         assert!(log.most_threads >= 250_000 && log.cut_short == 0, "{log:?}");
-    }
-}
-
-#[test]
-fn most_simulated_lanes_are_busy_on_every_gallery_scene() {
-    for scene in BenchScene::GALLERY {
-        let busy = submissions(Shader::Counting, &scene.frame(200))
-            .busy_lanes()
-            .unwrap();
-        println!("{}: {busy:.3}", scene.name);
-        assert!((0.7..1.0).contains(&busy), "{}: {busy}", scene.name);
     }
 }
 

@@ -178,6 +178,27 @@ fn an_outline_against_a_blinding_background_is_that_of_a_larger_picture_scaled_d
 }
 
 #[test]
+fn a_bright_speck_out_of_focus_keeps_its_light() {
+    // A ball about 3 pixels across and 20 times brighter than white, which the lens spreads over 25.
+    let speck = |aperture, brightness| {
+        frame([0.0; 4], [48, 48], |scene| {
+            (
+                scene.camera.position[2],
+                scene.camera.focus,
+                scene.camera.aperture,
+            ) = (40.0, 20.0, aperture);
+            (scene.material.color, scene.material.ambient, scene.lights) =
+                ([brightness; 3], 1.0, Vec::new());
+            scene.image.samples = 256;
+        })
+    };
+    for engine in both() {
+        let unclipped = 20.0 * mean_light(engine, &speck(0.0, 1.0));
+        assert_within_3_percent(mean_light(engine, &speck(8.0, 20.0)), unclipped);
+    }
+}
+
+#[test]
 fn the_smooth_filter_softens_a_bright_rim_and_has_no_seam() {
     let with = |filter| {
         hard("jaggies", |scene| {

@@ -281,6 +281,8 @@ fn a_lens_is_sharp_in_focus_and_blurs_by_its_geometry_elsewhere() {
 }
 
 fn zoom(width: f64) -> Frame {
+    // With occlusion it has the surface of 1080 rows, so the same tolerance takes a wider view.
+    let width = width * 1080.0 / 256.0;
     zoom_on_surface([128, 256], width, |scene| {
         scene.lights[0].radius = width;
         scene.shading.occlusion = Some(Occlusion {
@@ -314,6 +316,7 @@ fn a_zoom_does_not_jump_where_it_changes_precision() {
         let mut scene = Scene::clone(frame);
         (scene.shading.occlusion, scene.material.palette) = (None, None);
         scene.lights[0].radius = 0.0;
+        (scene.image.width, scene.image.height, scene.image.scale) = (540, 1080, 256.0 / 1080.0);
         Frame::new(scene).unwrap()
     };
     let frames = [single, double, single * 1.01].map(zoom);

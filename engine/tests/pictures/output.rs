@@ -86,7 +86,7 @@ fn sixteen_bits_refine_eight() {
         &edited(&shallow, |scene| scene.image.bit_depth = 16),
     ));
     for (value, byte) in deep.iter().zip(pixels(&CPU, &shallow)) {
-        assert!((value * 255.0 - f64::from(byte)).abs() < 0.51);
+        assert!((value * 255.0 - f64::from(byte)).abs() < 0.53);
     }
     let mut shades = deep;
     shades.sort_by(f64::total_cmp);

@@ -181,6 +181,26 @@ fn a_refusal_lasts_as_long_as_its_cause() {
 }
 
 #[test]
+fn a_film_is_too_much_work_by_all_its_frames_once_they_are_checked() {
+    let film = |aperture: f64| {
+        let key = json!({"frame": 1, "camera": {"aperture": aperture}});
+        spec_under(
+            2.0,
+            1,
+            json!({"animation": {"frames": 200, "keyframes": [key]}}),
+        )
+    };
+    let phases = [0.0, 0.1].map(|aperture| {
+        let mut spec = film(aperture);
+        let phase = |spec: &Spec| next(spec, &JuliaRenderStatus::default(), None, at(1)).phase;
+        assert_eq!(phase(&spec), Some(Phase::Pending));
+        spec.note_survey(spec.unsurveyed().unwrap().film.survey());
+        phase(&spec)
+    });
+    assert_eq!(phases, [Phase::Pending, Phase::Failed].map(Some));
+}
+
+#[test]
 fn a_capped_priority_is_lowered_and_the_status_says_so() {
     let spec = spec(1, json!({"scheduling": {"priority": 50}}));
     assert_eq!(

@@ -119,6 +119,16 @@ impl S3 {
         runtime().block_on(get).unwrap().into()
     }
 
+    pub fn write(&self, key: &str, bytes: Vec<u8>) {
+        runtime()
+            .block_on(self.client.put(&key.into(), bytes.into()))
+            .unwrap();
+    }
+
+    pub fn delete(&self, key: &str) {
+        runtime().block_on(self.client.delete(&key.into())).unwrap();
+    }
+
     pub fn open_multipart_uploads(&self) -> usize {
         let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
         entries(self.data.join(".minio.sys/multipart"))

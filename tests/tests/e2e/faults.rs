@@ -220,12 +220,13 @@ fn a_worker_hands_back_tiles_of_another_version() {
     let tiles = runtime().block_on(async { async_nats::jetstream::new(nats) });
     let newer = [
         ("/version", json!(999)),
+        ("/body/revision", json!(999)),
         (
             "/body/frame/fractal",
             json!({"c": [0, 0, 0, 0], "fromTheFuture": 3}),
         ),
     ];
-    let renders = [Render::new("a", 41, 1), Render::new("b", 42, 1)];
+    let renders = ["a", "b", "c"].map(|name| Render::new(name, 41, 1));
     // Each render's only tile is swapped for what a newer operator would have published.
     for (sequence, (render, (pointer, value))) in (1..).step_by(2).zip(renders.iter().zip(newer)) {
         rig.apply(render);
@@ -256,8 +257,29 @@ fn a_worker_hands_back_tiles_of_another_version() {
     let plain = Render::new("plain", 43, 5);
     rig.apply(&plain);
     rig.assert_comes_whole(&plain);
-    assert_eq!(rig.traced(41).len() + rig.traced(42).len(), 0);
-    until_true("both tiles to be in the queue still", || {
-        rig.nats.holds("messages") == Some(2)
+    assert_eq!(rig.traced(41).len(), 0);
+    until_true("all three tiles to be in the queue still", || {
+        rig.nats.holds("messages") == Some(3)
     });
+}
+
+#[test]
+fn a_ray_past_the_limit_of_steps_fails_its_render_at_once_and_holds_up_no_other() {
+    let rig = Rig::start();
+    let _daemons = (rig.operator(""), rig.stitcher(), rig.worker(""));
+    let manifest = std::fs::read(quatfarm_tests::in_repository(
+        "tests/hard-scenes/needle.yaml",
+    ))
+    .unwrap();
+    let needle =
+        Render(serde_saphyr::from_slice(&manifest).unwrap()).with("metadata.namespace", "default");
+    let plain = Render::new("plain", 43, 5);
+    rig.apply(&needle);
+    rig.apply(&plain);
+    let message = rig.wait_for_reason(&needle, "TileFailed");
+    assert!(
+        message.contains("cannot be traced: a ray took more than 100000 steps"),
+        "{message}"
+    );
+    rig.assert_comes_whole(&plain);
 }

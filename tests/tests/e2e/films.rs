@@ -188,6 +188,55 @@ fn a_farm_s_frames_appear_as_they_finish_and_are_not_traced_twice() {
     }
 }
 
+/// The picture as release 0.1.0 wrote it, which named no revision.
+fn of_the_first_revision(mut png: Vec<u8>) -> Vec<u8> {
+    let keyword = b"iTXtquatfarmRevision";
+    let kind = png
+        .windows(keyword.len())
+        .position(|bytes| bytes == keyword)
+        .unwrap();
+    let length = u32::from_be_bytes(png[kind - 4..kind].try_into().unwrap()) as usize;
+    png.drain(kind - 4..kind + length + 8);
+    png
+}
+
+#[test]
+fn frames_of_another_revision_are_kept_but_never_joined() {
+    let rig = Rig::start();
+    let _daemons = (rig.operator(""), rig.stitcher(), rig.worker(""));
+    let (film, folder) = (morph(41, 2, 3), rig.path("local"));
+    let part = film.clone().with("spec.animation.range", [0, 0]);
+    render_into(&folder, "").succeed(&part.text());
+    let path = folder.join("frame-00000.png");
+    let old = of_the_first_revision(fs::read(&path).unwrap());
+    fs::write(&path, &old).unwrap();
+    render_into(&folder, "").succeed(&part.text());
+    let refusal = render_into(&folder, "").fail(1, &film.text());
+    assert!(refusal.contains("tracer revision 1"), "{refusal}");
+    assert!(fs::read(&path).unwrap() == old && fs::read_dir(&folder).unwrap().count() == 1);
+
+    let hash = quatfarm_scene::read_manifests(film.text().as_bytes()).unwrap()[0]
+        .render
+        .film
+        .hash();
+    let key = format!("farm/default/film/{hash}/frame-00000.png");
+    rig.s3.write(&key, old);
+    rig.apply(&part);
+    rig.wait_for_success(&part);
+    rig.apply(&film);
+    rig.wait_for(&film, "to name the revision", |status| {
+        status
+            .summary()
+            .unwrap()
+            .message
+            .contains("tracer revision 1")
+    });
+    assert_eq!(rig.s3.keys(), [key.as_str()]);
+    rig.s3.delete(&key);
+    rig.wait_for_success(&film);
+    assert_eq!(rig.s3.keys().len(), 3);
+}
+
 #[test]
 fn a_bad_frame_is_refused_by_number_before_any_work() {
     let rig = Rig::start();

@@ -89,6 +89,8 @@ fn too_much_work_fails_at_once_and_an_unreadable_resource_stops_no_other() {
     let rig = Rig::start();
     let huge = Render::new("huge", 131_072, 65_536)
         .with("spec.image.samples", 1024)
+        .with("spec.image.noise", 0)
+        .with("spec.shading.occlusion", json!({}))
         .with("spec.fractal.iterations", 1000);
     rig.apply(&huge);
     // As if it had been stored under another release's CRD.

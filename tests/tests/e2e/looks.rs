@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use quatfarm_tests::{
-    built,
+    built, in_repository,
     picture::Picture,
     process::Program,
     rig::{Render, Rig},
@@ -172,6 +172,66 @@ fn an_exr_s_layers_are_those_of_a_ball_and_line_up_in_every_tracer() {
         }
         // Its outline has a radius of 25.6 pixels.
         assert!((2040..2090).contains(&covered), "{backend}: {covered}");
+    }
+}
+
+#[test]
+fn an_exr_of_a_region_knows_its_place_and_its_depth_survives_resizing() {
+    let home = tempfile::tempdir().unwrap();
+    let path = home.path().join("out.exr");
+    let render = |name: &str, backend: &str| {
+        let manifest = fs::read_to_string(in_repository(&format!("tests/hard-scenes/{name}.yaml")));
+        render_to(&path, &format!("--allow-software-gpu --backend {backend}"))
+            .succeed(&manifest.unwrap());
+    };
+    for backend in ["cpu", "gpu"] {
+        render("window", backend);
+        let (info, pixels) = read_with_oiio(&path);
+        let windows = ["origin: x=60, y=40", "display size: 200 x 200"];
+        assert!(
+            pixels.len() == 80 * 50 && windows.iter().all(|text| info.contains(text)),
+            "{info}"
+        );
+
+        render("depth", backend);
+        let resized = Program::new("oiiotool")
+            .arg(&path)
+            .args("--ch Z --resize 50% --printstats");
+        let statistics = resized.succeed("");
+        assert!(statistics.contains("FiniteCount: 10000"), "{statistics}");
+    }
+}
+
+#[test]
+fn every_example_comes_through_cpu_and_gpu_workers_as_it_does_locally() {
+    let rig = Rig::start();
+    let _daemons = (rig.operator(""), rig.stitcher(), rig.worker(""));
+    let gpu_worker = rig.quatfarm("worker --backend gpu --allow-software-gpu");
+    let _gpu_worker = rig.launch("worker", gpu_worker);
+    for entry in fs::read_dir(in_repository("examples")).unwrap() {
+        let manifest = fs::read(entry.unwrap().path()).unwrap();
+        let example = Render(serde_saphyr::from_slice(&manifest).unwrap());
+        let width = example.0["spec"]["image"]["width"]
+            .as_f64()
+            .unwrap_or(1280.0);
+        let mut example =
+            (example.with("metadata.namespace", "default")).with("spec.image.scale", 40.0 / width);
+        example.0["spec"]
+            .as_object_mut()
+            .unwrap()
+            .remove("animation");
+        let in_64_bits = example.name() == "deep-zoom";
+        for backend in ["CPU", if in_64_bits { "Any" } else { "GPU" }] {
+            let name = format!("{}-{}", example.name(), backend.to_lowercase());
+            let render = (example.clone().with("metadata.name", name))
+                .with("spec.scheduling.backend", backend);
+            rig.apply(&render);
+            let stored = rig.s3.read(&rig.wait_for_success(&render).output.unwrap());
+            let locally =
+                Program::new(built("quatfarm")).args("render - -o - --allow-software-gpu");
+            let expected = Picture::decode(&locally.run(render.text().as_bytes()).stdout);
+            assert!(Picture::decode(&stored) == expected, "{}", render.name());
+        }
     }
 }
 

@@ -60,6 +60,11 @@ impl GpuChoice {
     }
 }
 
+/// Whether it is a program on the CPU.
+pub fn is_software(adapter: &Adapter) -> bool {
+    adapter.get_info().device_type == DeviceType::Cpu
+}
+
 /// At least one adapter.
 pub fn find(choice: &GpuChoice, allow_software: bool) -> Result<Vec<Adapter>, NoGpu> {
     let instance = Instance::new(InstanceDescriptor {
@@ -78,8 +83,7 @@ pub fn find(choice: &GpuChoice, allow_software: bool) -> Result<Vec<Adapter>, No
     let best = adapters.first().ok_or(NoGpu::NoAdapter)?.get_info();
     // Windows lists each GPU twice: for Vulkan and for Direct3D.
     adapters.retain(|adapter| {
-        let info = adapter.get_info();
-        info.backend == best.backend && (allow_software || info.device_type != DeviceType::Cpu)
+        adapter.get_info().backend == best.backend && (allow_software || !is_software(adapter))
     });
     let names: Vec<_> = adapters.iter().map(|found| found.get_info().name).collect();
     let chosen = adapters.into_iter().enumerate();

@@ -20,11 +20,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use adapter::{GpuChoice, NoGpu, find};
+pub use adapter::{GpuChoice, NoGpu, find, is_software};
 pub use batches::Batches;
 pub use program::Shader;
 pub use wgpu::Adapter;
-use wgpu::{Device, DeviceType, Queue};
+use wgpu::{Device, Queue};
 
 use self::{layout::Counts, program::Program};
 use crate::TraceError;
@@ -61,8 +61,8 @@ pub struct Submissions {
 
 impl Submissions {
     /// The simulated share of lanes that were busy.
-    pub fn busy_lanes(&self) -> Option<f64> {
-        (self.issued > 0).then(|| self.needed as f64 / (32 * self.issued) as f64)
+    pub fn busy_lanes(&self) -> f64 {
+        self.needed as f64 / (32 * self.issued) as f64
     }
 }
 
@@ -85,7 +85,7 @@ impl Gpu {
         Ok(Gpu {
             program: catching(|| Program::new(&device, shader)).map_err(unusable)?,
             name: info.name,
-            software: info.device_type == DeviceType::Cpu,
+            software: is_software(adapter),
             device,
             queue,
             submission_time: batches::SUBMISSION_TIME,
