@@ -29,7 +29,7 @@ expect "get of a suspended render can be interrupted" \
   refused 'no file was written' timeout --preserve-status -s INT 2 quatfarm get paused -n art -o paused.png
 expect "it leaves no file" is '' find . -name '*paused.png*'
 expect "get names a missing render" refused 'no JuliaRender nothing in the namespace art' get nothing
-render vast '.spec.image = {width: 131072, height: 131072, samples: 1024} | .spec.fractal.iterations = 500'
+render vast '.spec.image = {width: 131072, height: 131072, samples: 1024, noise: 0} | .spec.fractal += {iterations: 1000, power: 3}'
 expect "get says why a render failed" refused 'vast failed: .*GPU-seconds' get vast
 forget paused vast
 

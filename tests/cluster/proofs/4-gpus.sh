@@ -5,7 +5,7 @@
 upgrade --set-json 'pools.gpu={"backend": "gpu", "maxReplicas": 1, "graceSeconds": 5, "retrySeconds": 3,
     "resources": {"requests": {"cpu": "50m"}, "limits": {"nvidia.com/gpu": 1}}}' \
   --set-json 'pools.cpu={"backend": "cpu", "maxReplicas": 1, "resources": {"limits": {"cpu": "100m"}}}'
-render long '.spec.image.samples = 1024 | .spec.image.width = 4096 | .spec.scheduling.tileRows = 1'
+render long '.spec.image += {samples: 1024, noise: 0, width: 4096}'
 within 40 "a CPU pod traces while the GPU pod is pending" is_under_way long
 render gpu-only '.spec.scheduling.backend = "GPU"'
 within 10 "a render for GPUs only says what it waits for" says '^WaitingForPool: .*Insufficient nvidia.com/gpu' summary gpu-only

@@ -24,7 +24,7 @@ within 15 "and then loses it" is_led_by_other_than "$second"
 ctr -n k8s.io task resume "${container#*//}"
 within 10 "thawed, it stops" says 'the lease was lost' farm get pod "$second" -o 'jsonpath={.status.containerStatuses[0]}'
 
-render whole '.spec.image.samples = 400'
+render whole '.spec.image += {samples: 400, noise: 0}'
 within 30 "four pods trace one render" is true status whole '.workers == 4 and .tilesDone > 0'
 expect "the new leaders kept the pods" is "$before" pods quatfarm.dev/pool=cpu
 expect "the backlog is exported" says '^quatfarm_pool_backlog_seconds\{backend="cpu",pool="cpu"\} [1-9]' leader_metrics

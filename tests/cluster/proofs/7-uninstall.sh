@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Uninstalling in mid-render hangs nothing and deletes no image.
 
-manifest last '.spec.image.samples = 1024 | .spec.image.width = 4096'
+manifest last '.spec.image += {samples: 1024, noise: 0, width: 4096}'
 farm apply -f last.json > /dev/null
 within 40 "a render in the farm's own namespace is under way" \
   says '^[1-9]' farm get juliarender last -o 'jsonpath={.status.tilesDone}'

@@ -229,14 +229,22 @@ impl<M: Machine> Lanes<M> {
         (guess * -0.500_45) * (self * guess).mul_add(guess, -3.0)
     }
 
+    /// `other` where `self` is no number, as orbits that have overflowed need. On x86 that comes free.
     #[inline(always)]
     pub fn min(self, other: impl Operand<M>) -> Self {
-        Self(self.0.min(other.beside(self)))
+        match cfg!(target_arch = "x86_64") {
+            true => Self(self.0.min(other.beside(self))),
+            false => Self(self.0.min_precise(other.beside(self))),
+        }
     }
 
+    /// As [`Lanes::min`].
     #[inline(always)]
     pub fn max(self, other: impl Operand<M>) -> Self {
-        Self(self.0.max(other.beside(self)))
+        match cfg!(target_arch = "x86_64") {
+            true => Self(self.0.max(other.beside(self))),
+            false => Self(self.0.max_precise(other.beside(self))),
+        }
     }
 
     #[inline(always)]
