@@ -1,17 +1,35 @@
-//! Benchmarks of the farm. Each prints its figure beside its target, and a miss makes the run fail.
+//! Every benchmark. Each prints its figure beside its target, and a miss makes the run fail.
 
-mod bare_loop;
-mod film;
-mod forecast;
-mod overhead;
-mod scheduling;
-mod size;
-mod speedup;
+mod farm;
+mod harness;
+mod machine;
 
-use clap::ValueEnum;
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+use crate::harness::Scores;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Suite {
+    /// `quatfarm bench` on one thread: every tracer of this machine.
+    Tracers,
+    /// Against POV-Ray, on the paper's scenes.
+    Povray,
+    /// Against another build, at the same noise. It needs --against.
+    Gallery,
+    /// What samples, looks and 64 bits cost, against the cost model.
+    Looks,
+    /// How time follows threads and samples.
+    Threads,
+    /// Our deflate against zlib.
+    Deflate,
+    /// `render --estimate` against the render itself.
+    Forecast,
+    /// Memory and time at 32768 x 32768, locally.
+    Memory,
+    /// A picture of over 2^32 pixels.
+    Huge,
     /// A small render behind a large one, stragglers, dead workers and dropped work.
     Scheduling,
     /// The farm against a local render.
@@ -22,74 +40,51 @@ enum Suite {
     Crowd,
     /// Five workers capped at 0.3 core each. Needs root, for the cgroups.
     Speedup,
-    /// `render --estimate` against the render itself.
-    Forecast,
     /// 10,000 small frames against one large image.
     Film,
-    /// Memory and time at 32768 x 32768.
+    /// Memory and time at 32768 x 32768, through the farm.
     Size,
 }
 
-#[derive(clap::Args)]
-pub struct Args {
+/// Leave the machine otherwise idle.
+#[derive(Parser)]
+struct Args {
     /// [default: all]
     suites: Vec<Suite>,
+    /// The quatfarm of release 0.1.0, for the gallery.
+    #[arg(long, value_name = "PROGRAM")]
+    against: Option<PathBuf>,
 }
 
-#[derive(Default)]
-struct Scores {
-    missed: u32,
-}
-
-impl Scores {
-    fn at_most(&mut self, what: &str, figure: f64, target: f64) {
-        self.note(what, figure, &format!("at most {target}"), figure <= target);
-    }
-
-    fn at_least(&mut self, what: &str, figure: f64, target: f64) {
-        self.note(
-            what,
-            figure,
-            &format!("at least {target}"),
-            figure >= target,
-        );
-    }
-
-    fn without_target(&self, what: &str, figure: f64) {
-        println!("{:6} {figure:8.3}: {what}", "")
-    }
-
-    fn note(&mut self, what: &str, figure: f64, target: &str, met: bool) {
-        println!(
-            "{:6} {figure:8.3} ({target}): {what}",
-            if met { "met" } else { "MISSED" }
-        );
-        self.missed += u32::from(!met);
-    }
-}
-
-fn median(runs: usize, measure: impl FnMut(usize) -> f64) -> f64 {
-    let mut figures: Vec<f64> = (0..runs).map(measure).collect();
-    figures.sort_by(f64::total_cmp);
-    figures[runs / 2]
-}
-
-pub fn run(args: &Args) -> anyhow::Result<()> {
-    let mut scores = Scores::default();
+fn main() -> anyhow::Result<()> {
+    let (args, scores) = (Args::parse(), &mut Scores::default());
+    let all = Suite::value_variants();
     for suite in if args.suites.is_empty() {
-        Suite::value_variants()
+        all
     } else {
         &args.suites
     } {
+        println!("== {}", suite.to_possible_value().unwrap().get_name());
         match suite {
-            Suite::Scheduling => scheduling::run(&mut scores),
-            Suite::Overhead => overhead::against_local(&mut scores),
-            Suite::Throughput => overhead::against_bare_loop(&mut scores),
-            Suite::Crowd => overhead::with_a_crowd(&mut scores),
-            Suite::Speedup => speedup::run(&mut scores),
-            Suite::Forecast => forecast::run(&mut scores),
-            Suite::Film => film::run(&mut scores),
-            Suite::Size => size::run(&mut scores),
+            Suite::Tracers => machine::tracers(),
+            Suite::Povray => machine::paper::against_povray(scores),
+            Suite::Gallery => match &args.against {
+                Some(other) => machine::gallery::run(scores, other),
+                None => scores.not_run("the gallery needs --against"),
+            },
+            Suite::Looks => machine::looks::run()?,
+            Suite::Threads => machine::paper::threads_and_samples(scores),
+            Suite::Deflate => machine::deflate::run(scores),
+            Suite::Forecast => machine::forecast::run(scores),
+            Suite::Memory => machine::huge::memory(scores),
+            Suite::Huge => machine::huge::past_32_bits()?,
+            Suite::Scheduling => farm::scheduling::run(scores),
+            Suite::Overhead => farm::overhead::against_local(scores),
+            Suite::Throughput => farm::overhead::against_bare_loop(scores),
+            Suite::Crowd => farm::overhead::with_a_crowd(scores),
+            Suite::Speedup => farm::speedup::run(scores),
+            Suite::Film => farm::film::run(scores),
+            Suite::Size => farm::size::run(scores),
         }
     }
     anyhow::ensure!(scores.missed == 0, "{} target(s) missed", scores.missed);

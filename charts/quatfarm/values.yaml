@@ -97,7 +97,7 @@ stitcher:
   priorityClassName: ""
   podAnnotations: {}
   podLabels: {}
-  # Such as AWS_REGION, AWS_ENDPOINT or AZURE_STORAGE_ACCOUNT_NAME.
+  # Such as AWS_REGION, AWS_ENDPOINT_URL or AZURE_STORAGE_ACCOUNT_NAME.
   env: {}
 
 store:

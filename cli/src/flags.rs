@@ -4,9 +4,9 @@ use std::{num::NonZeroUsize, path::PathBuf};
 
 use clap::builder::BoolishValueParser;
 use quatfarm_engine::{GpuChoice, Options};
+use quatfarm_protocol::Tickets;
 use quatfarm_queue::NatsOptions;
 use quatfarm_scene::{Manifest, Override};
-use quatfarm_stitcher::Tickets;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Backend {

@@ -1,23 +1,20 @@
 //! `quatfarm get`: wait for a render, and download its image with nothing but a kubeconfig.
 
-mod download;
-mod wait;
-
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
-use quatfarm_scene::is_resource_name;
-
-use crate::{
-    cluster::ClusterFlags,
-    flags::wrong_call,
-    frame_folder,
-    output::{self, Output},
-    progress::progress_bar,
-    signals,
+use kube::Client;
+use quatfarm_crd::{
+    JuliaRenderStatus, Reason,
+    download::{self, Step},
+    follow::{self, News},
 };
+use quatfarm_scene::{Film, Render, is_resource_name};
+use quatfarm_store::{Output, frame_folder, keys};
+
+use crate::{cluster::ClusterFlags, flags::wrong_call, output, progress::progress_bar, signals};
 
 const FRAMES_AT_ONCE: usize = 8;
 
@@ -51,7 +48,7 @@ async fn get(args: Args) -> anyhow::Result<()> {
     {
         return Err(wrong_call(format!("{wrong:?} is not a name in Kubernetes")));
     }
-    let (film, status) = wait::until_stored(&client, name).await?;
+    let (film, status) = until_stored(&client, name).await?;
 
     let download = status.download.with_context(|| {
         format!(
@@ -61,12 +58,19 @@ async fn get(args: Args) -> anyhow::Result<()> {
     })?;
     let place = output::place_for(args.output.as_deref(), name, &film, true)?;
     let fetch = async |number: u32, path: &Path, bar: ProgressBar| {
-        let (mut output, file) = (Output::create(path)?, film.stored_name(number));
-        let fetched = download::fetch(&client, &download, name, &file, &mut output, bar).await;
-        fetched.with_context(|| format!("{name}: cannot download {file}"))?;
-        output
-            .finish()
-            .with_context(|| format!("cannot write {}", path.display()))
+        let (mut output, file) = (Output::create(path)?, keys::stored_name(&film, number));
+        let fetched = download::fetch(&client, &download, name, &file, |step| {
+            match step {
+                Step::Waiting(cause) => eprintln!("waiting for a stitcher: {cause}"),
+                Step::Length(length) => bar.set_length(length),
+                Step::Bytes(bytes) => output.write(bytes).map(|()| bar.inc(bytes.len() as u64))?,
+            }
+            Ok(())
+        });
+        fetched
+            .await
+            .with_context(|| format!("{name}: cannot download {file}"))?;
+        output.finish()
     };
     let bar = progress_bar(name, 1).with_message("downloading");
     if film.is_still() {
@@ -89,4 +93,26 @@ async fn get(args: Args) -> anyhow::Result<()> {
         bar.finish_and_clear();
     }
     output::announce(&place)
+}
+
+async fn until_stored(client: &Client, name: &str) -> anyhow::Result<(Film, JuliaRenderStatus)> {
+    let (bar, mut said) = (progress_bar(name, 1), String::new());
+    let mut show = |news: News| {
+        if let News::Status(status) = news {
+            bar.set_length(status.tiles_total.unwrap_or(1) as u64);
+            bar.set_position(status.tiles_done.unwrap_or(0) as u64);
+        }
+        // On lines of their own, since a cause is longer than the bar has room for.
+        if std::mem::replace(&mut said, news.to_string()) != said {
+            bar.suspend(|| eprintln!("{name}: {said}"));
+        }
+    };
+    let (spec, status) =
+        follow::until_succeeded(&follow::renders(client.clone()), name, &mut show).await?;
+    if status.reason() == Some(Reason::EmptyImage) {
+        show(News::Status(&status));
+    }
+    let render = Render::from_spec(spec)
+        .context("this quatfarm cannot read the render; is it older than the farm?")?;
+    Ok((render.film, status))
 }

@@ -1,9 +1,8 @@
 use std::{fs::File, io::Read, path::Path};
 
 use anyhow::Context;
+use quatfarm_codec::carried;
 use quatfarm_scene::{MAX_MANIFEST_BYTES, Manifest, Override, read_manifests_with};
-
-use crate::embedded;
 
 /// Every render in the manifest or picture, or in standard input for `-`.
 pub fn read(path: &Path, overrides: &[Override]) -> anyhow::Result<Vec<Manifest>> {
@@ -19,8 +18,8 @@ pub fn read(path: &Path, overrides: &[Override]) -> anyhow::Result<Vec<Manifest>
         .take(MAX_MANIFEST_BYTES as u64 + 1)
         .read_to_end(&mut bytes);
     read.with_context(|| format!("cannot read {name}"))?;
-    if embedded::is_picture(&bytes) {
-        bytes = embedded::manifest(&bytes).context(name.clone())?.into();
+    if carried::is_picture(&bytes) {
+        bytes = carried::manifest(&bytes).context(name.clone())?.into();
     }
     read_manifests_with(&bytes, overrides).context(name)
 }

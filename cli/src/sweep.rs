@@ -1,22 +1,17 @@
 //! `quatfarm sweep`: one scene at several worker counts, and the speedup that follows.
 
-mod cluster;
-mod experiment;
-
-use std::{io::Write, path::PathBuf};
+use std::{io::Write, path::PathBuf, time::Duration};
 
 use anyhow::Context;
 use clap::builder::BoolishValueParser;
-use quatfarm_crd::RenderTotals;
-use quatfarm_scene::{Backend, Frame, Manifest, Scheduling};
-use quatfarm_sweep::Report;
+use quatfarm_dispatcher::EmbeddedFarm;
+use quatfarm_scene::{Backend, Manifest};
+use quatfarm_store::Output;
+use quatfarm_sweep::{Cluster, Design, Experiment, Place, Report};
 
-use self::{cluster::Cluster, experiment::Experiment};
 use crate::{
     cluster::ClusterFlags,
     flags::{LanFlags, ManifestFlags, wrong_call},
-    lan::Lan,
-    output::Output,
     signals,
 };
 
@@ -69,67 +64,6 @@ fn backend(text: &str) -> Result<Backend, String> {
     }
 }
 
-/// One render to time. Its image is stored as any other, and then thrown away.
-struct Trial<'a> {
-    frame: &'a Frame,
-    scheduling: Scheduling,
-    /// The name under which the farm's metrics keep its time; a warm-up has none.
-    title: Option<&'a str>,
-}
-
-struct Timed {
-    /// From submission to the stored image.
-    seconds: f64,
-    workers: u32,
-    totals: RenderTotals,
-}
-
-enum Place {
-    Cluster(Cluster),
-    Lan(Lan),
-}
-
-impl Place {
-    async fn time(&mut self, trial: Trial<'_>) -> anyhow::Result<Timed> {
-        let lan = match self {
-            Self::Cluster(cluster) => return cluster.time(trial).await,
-            Self::Lan(lan) => lan,
-        };
-        let started = std::time::Instant::now();
-        let finished = lan
-            .render(
-                "sweep",
-                &trial.frame.clone().into(),
-                trial.scheduling,
-                &indicatif::ProgressBar::hidden(),
-            )
-            .await?;
-        let seconds = started.elapsed().as_secs_f64();
-        std::fs::remove_dir_all(lan.folder_of("sweep"))?;
-        let totals = quatfarm_operator::totals_of(&finished.stored, finished.shared, seconds);
-        Ok(Timed {
-            seconds,
-            workers: finished.stored.totals.workers.len() as u32,
-            totals: totals.context("no tile was traced")?,
-        })
-    }
-
-    /// Asks for `count` workers to be kept running. A farm without a cluster has those that it has.
-    async fn keep_workers(&mut self, count: u32, backend: Backend) -> anyhow::Result<()> {
-        match self {
-            Self::Cluster(cluster) => cluster.keep_workers(count, backend).await,
-            Self::Lan(_) => Ok(()),
-        }
-    }
-
-    async fn close(self) {
-        match self {
-            Self::Cluster(cluster) => cluster.close().await,
-            Self::Lan(lan) => lan.close().await,
-        }
-    }
-}
-
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let [manifest]: [Manifest; 1] = (args.manifest.read()?.try_into()).map_err(|all: Vec<_>| {
         wrong_call(format!(
@@ -137,7 +71,17 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             all.len()
         ))
     })?;
-    let experiment = Experiment::new(&manifest, &args)?;
+    let say = |news: &str| eprintln!("{news}");
+    let usual_wait = if args.lan.nats.is_some() { 10 } else { 600 };
+    let design = Design {
+        backends: args.backend,
+        counts: args.workers.into_iter().chain([1]).collect(),
+        repeats: args.repeats,
+        seconds: args.seconds.map(f64::from),
+        portions: args.portions,
+        patience: Duration::from_secs(args.wait.unwrap_or(usual_wait).into()),
+    };
+    let experiment = Experiment::new(&manifest, design, say).map_err(wrong_call)?;
     // Opened first, so that a folder that cannot be written costs no sweep.
     let stem = format!(
         "{:.200}-sweep{}",
@@ -153,10 +97,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
     let stop = signals::stop_token()?;
     let mut place = match args.lan.options() {
-        Some(nats) => Place::Lan(Lan::start(&nats).await?),
-        None => Place::Cluster(
-            Cluster::connect(args.cluster.or_namespace(manifest.namespace.clone())).await?,
-        ),
+        Some(nats) => Place::Embedded(EmbeddedFarm::start(&nats).await?),
+        None => Place::Cluster(Cluster::new(
+            args.cluster
+                .or_namespace(manifest.namespace.clone())
+                .connect()
+                .await?,
+            say,
+        )),
     };
     let outcome = stop.run_until_cancelled(experiment.run(&mut place)).await;
     place.close().await;
@@ -167,7 +115,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         .into_iter()
         .zip([&json, &report.csv(), &report.svg()])
     {
-        output.write_all(text.as_bytes())?;
+        output.write(text.as_bytes())?;
         output.finish()?;
     }
     write!(

@@ -1,30 +1,35 @@
 //! Fetches a file from the stitchers, through the API server's proxy for their Service.
 
-use std::{io::Write, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use axum::http::{Request, Response, StatusCode, header::CONTENT_LENGTH};
+use http::{Request, Response, StatusCode, header::CONTENT_LENGTH};
 use http_body_util::BodyExt;
-use indicatif::ProgressBar;
 use kube::{Client, client::Body};
-use quatfarm_crd::Download;
+use quatfarm_protocol::TICKET_HEADER;
 use quatfarm_scene::is_resource_name;
-use quatfarm_stitcher::TICKET_HEADER;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::wait::until_stored;
+use crate::{Download, follow};
 
 /// Long enough for a stitcher's pod to be replaced.
 const PATIENCE: Duration = Duration::from_secs(60);
 const RETRY: Duration = Duration::from_secs(1);
 
+pub enum Step<'a> {
+    /// No stitcher serves it yet, for this cause.
+    Waiting(&'a str),
+    Length(u64),
+    Bytes(&'a [u8]),
+}
+
+/// `file` lies in the folder of the render `name`, in the client's namespace.
 pub async fn fetch(
     client: &Client,
     from: &Download,
     name: &str,
     file: &str,
-    sink: &mut impl Write,
-    bar: ProgressBar,
+    mut take: impl FnMut(Step) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     ensure!(
         is_resource_name(&from.namespace) && is_resource_name(&from.service),
@@ -36,22 +41,22 @@ pub async fn fetch(
         from.service,
         client.default_namespace(),
     );
-    let response = ask(client, &url, name, from.ticket.clone()).await?;
+    let response = ask(client, &url, name, from.ticket.clone(), &mut take).await?;
     let length = response.headers().get(CONTENT_LENGTH);
     let length: u64 = (length.and_then(|length| length.to_str().ok()?.parse().ok()))
         .context("the answer does not say its length")?;
-    bar.set_length(length);
-    let mut body = response.into_body();
+    take(Step::Length(length))?;
+    let (mut body, mut received) = (response.into_body(), 0);
     while let Some(frame) = timeout(PATIENCE, body.frame())
         .await
         .context("the download stalled")?
     {
         if let Ok(bytes) = frame.context("the download broke off")?.into_data() {
-            sink.write_all(&bytes)?;
-            bar.inc(bytes.len() as u64);
+            take(Step::Bytes(&bytes))?;
+            received += bytes.len() as u64;
         }
     }
-    ensure!(bar.position() == length, "the download broke off");
+    ensure!(received == length, "the download broke off");
     Ok(())
 }
 
@@ -60,6 +65,7 @@ async fn ask(
     url: &str,
     name: &str,
     mut ticket: String,
+    take: &mut impl FnMut(Step) -> anyhow::Result<()>,
 ) -> anyhow::Result<Response<Body>> {
     let deadline = Instant::now() + PATIENCE;
     let mut said = false;
@@ -87,11 +93,12 @@ async fn ask(
             bail!("{cause}");
         }
         if !std::mem::replace(&mut said, true) {
-            eprintln!("waiting for a stitcher: {cause}");
+            take(Step::Waiting(cause))?;
         }
         sleep(RETRY).await;
         if is_stale {
-            let (_, status) = until_stored(client, name).await?;
+            let (_, status) =
+                follow::until_succeeded(&follow::renders(client.clone()), name, |_| {}).await?;
             ticket = status.download.map_or(ticket, |download| download.ticket);
         }
     }

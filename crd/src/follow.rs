@@ -1,85 +1,130 @@
-//! Follows a render's status until it has an outcome.
+//! The client that follows a render's status until it has an outcome.
+//!
+//! It watches where it may, and asks where it may not, so either right on the one resource is enough.
 
-use std::time::{Duration, Instant};
+use std::{
+    fmt,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, bail};
+use futures::{StreamExt, stream::BoxStream};
 use kube::{
     Api, Client,
     api::{ApiResource, DynamicObject},
+    runtime::watcher::{self, watch_object},
 };
-use quatfarm_crd::{JuliaRender, JuliaRenderStatus, Phase};
-use quatfarm_operator::EMPTY_IMAGE;
-use quatfarm_scene::{Film, Render};
+use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
-use crate::progress::progress_bar;
+use crate::{JuliaRender, JuliaRenderStatus, Phase};
 
-/// Asked for and not watched, so that the right to `get` this one resource is enough.
 const ASK_EVERY: Duration = Duration::from_millis(400);
+/// A watch that is silent for this long may have lost its connection, and is started again.
 const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_OUTAGE: Duration = Duration::from_secs(120);
 
-pub async fn until_stored(
-    client: &Client,
+pub enum News<'a> {
+    NoOperator,
+    NoApiServer,
+    /// It has a summary, which is about the present spec.
+    Status(&'a JuliaRenderStatus),
+}
+
+impl fmt::Display for News<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NoOperator => "waiting for the operator",
+            Self::NoApiServer => "waiting for the API server",
+            Self::Status(status) => status.summary().map_or("", |summary| &summary.message),
+        })
+    }
+}
+
+/// Untyped, in the client's namespace, so that a resource of another release can still be followed.
+pub fn renders(client: Client) -> Api<DynamicObject> {
+    Api::default_namespaced_with(client, &ApiResource::erase::<JuliaRender>(&()))
+}
+
+/// Returns the spec and the status of the finished render. Any other outcome is an error.
+pub async fn until_succeeded(
+    renders: &Api<DynamicObject>,
     name: &str,
-) -> anyhow::Result<(Film, JuliaRenderStatus)> {
-    let namespace = client.default_namespace();
-    let resource = ApiResource::erase::<JuliaRender>(&());
-    let renders = Api::<DynamicObject>::default_namespaced_with(client.clone(), &resource);
-    let bar = progress_bar(name, 1);
-    let mut answered: Option<Instant> = None;
-    let mut said = String::new();
-    // On lines of their own, since a cause is longer than the bar has room for.
-    let mut say = |news: String| {
-        if news != said {
-            bar.suspend(|| eprintln!("{name}: {news}"));
-            said = news;
-        }
+    mut hear: impl FnMut(News),
+) -> anyhow::Result<(Value, JuliaRenderStatus)> {
+    let mut source = Source {
+        renders,
+        name,
+        watch: None,
+        may_watch: true,
     };
+    let mut answered: Option<Instant> = None;
     loop {
-        let answer = timeout(CALL_TIMEOUT, renders.get(name)).await;
-        match answer.unwrap_or_else(|elapsed| Err(kube::Error::Service(elapsed.into()))) {
-            Ok(render) => {
+        match source.next().await {
+            Ok(Some(mut render)) => {
                 answered = Some(Instant::now());
                 let status: JuliaRenderStatus =
-                    serde_json::from_value(render.data["status"].clone()).unwrap_or_default();
+                    serde_json::from_value(render.data["status"].take()).unwrap_or_default();
                 // An older status is about a scene that has since been edited.
                 let is_current = Some(status.observed_generation) == render.metadata.generation;
                 match (status.phase, status.summary().filter(|_| is_current)) {
-                    (_, None) => say("waiting for the operator".into()),
+                    (_, None) => hear(News::NoOperator),
                     (Some(Phase::Failed), Some(summary)) => {
                         bail!("{name} failed: {}", summary.message)
                     }
-                    (Some(Phase::Succeeded), Some(summary)) => {
-                        if summary.reason == EMPTY_IMAGE {
-                            say(summary.message.clone());
-                        }
-                        let spec = Render::from_spec(render.data["spec"].clone()).context(
-                            "this quatfarm cannot read the render; is it older than the farm?",
-                        )?;
-                        return Ok((spec.film, status));
-                    }
-                    (_, Some(summary)) => {
-                        say(summary.message.clone());
-                        bar.set_length(status.tiles_total.unwrap_or(1) as u64);
-                        bar.set_position(status.tiles_done.unwrap_or(0) as u64);
-                    }
+                    (Some(Phase::Succeeded), _) => return Ok((render.data["spec"].take(), status)),
+                    _ => hear(News::Status(&status)),
                 }
             }
-            Err(kube::Error::Api(status)) if status.code == 404 && answered.is_some() => {
-                bail!("{name} was deleted")
-            }
-            Err(kube::Error::Api(status)) if status.code == 404 => {
-                bail!("there is no JuliaRender {name} in the namespace {namespace}")
-            }
+            Ok(None) if answered.is_some() => bail!("{name} was deleted"),
+            Ok(None) => bail!(
+                "there is no JuliaRender {name} in the namespace {}",
+                renders.namespace().unwrap_or_default()
+            ),
             Err(kube::Error::Api(status)) if matches!(status.code, 401 | 403) => {
                 bail!("{}", status.message)
             }
             Err(_) if answered.is_some_and(|at| at.elapsed() < LONGEST_OUTAGE) => {
-                say("waiting for the API server".into())
+                hear(News::NoApiServer)
             }
             Err(error) => return Err(error).context("cannot reach the API server"),
         }
-        sleep(ASK_EVERY).await;
+        if source.watch.is_none() {
+            sleep(ASK_EVERY).await;
+        }
+    }
+}
+
+struct Source<'a> {
+    renders: &'a Api<DynamicObject>,
+    name: &'a str,
+    watch: Option<BoxStream<'static, watcher::Result<Option<DynamicObject>>>>,
+    may_watch: bool,
+}
+
+impl Source<'_> {
+    /// The resource as it is, or once it has changed.
+    async fn next(&mut self) -> kube::Result<Option<DynamicObject>> {
+        while self.may_watch {
+            let is_new = self.watch.is_none();
+            let start = || watch_object(self.renders.clone(), self.name).boxed();
+            let mut watch = self.watch.take().unwrap_or_else(start);
+            match timeout(CALL_TIMEOUT, watch.next()).await {
+                Ok(Some(Ok(render))) => {
+                    self.watch = Some(watch);
+                    return Ok(render);
+                }
+                Ok(Some(Err(
+                    watcher::Error::InitialListFailed(kube::Error::Api(status))
+                    | watcher::Error::WatchStartFailed(kube::Error::Api(status))
+                    | watcher::Error::WatchError(status),
+                ))) if matches!(status.code, 401 | 403 | 404) => self.may_watch = false,
+                Ok(Some(Err(error))) => return Err(kube::Error::Service(error.into())),
+                Err(elapsed) if is_new => return Err(kube::Error::Service(elapsed.into())),
+                _ => {}
+            }
+        }
+        let answer = timeout(CALL_TIMEOUT, self.renders.get_opt(self.name)).await;
+        answer.unwrap_or_else(|elapsed| Err(kube::Error::Service(elapsed.into())))
     }
 }

@@ -1,10 +1,14 @@
-//! The `JuliaRender` resource: its spec, its status and its CustomResourceDefinition.
+//! The `JuliaRender` resource: its spec, its status, its CustomResourceDefinition, and a client for it.
 
 // Clippy takes two printer columns of one type for a repeated attribute.
 #![allow(clippy::duplicated_attributes)]
 
+pub mod download;
+pub mod follow;
+mod reason;
 mod rules;
 mod status;
+mod totals;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{CustomResource, CustomResourceExt};
@@ -12,6 +16,7 @@ use quatfarm_scene::RenderSpec;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use reason::Reason;
 pub use status::{Download, JuliaRenderStatus, Phase, RenderTotals, WorkerTotals};
 
 /// An annotation, read when a scene is taken up: the render is only being timed, so its image is thrown

@@ -6,6 +6,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Reason;
+
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -99,6 +101,10 @@ impl JuliaRenderStatus {
         self.phase.is_some_and(Phase::is_finished)
     }
 
+    pub fn reason(&self) -> Option<Reason> {
+        Reason::named(&self.summary()?.reason)
+    }
+
     /// The `Complete` condition, whose reason and message sum up the render in every phase.
     pub fn summary(&self) -> Option<&Condition> {
         self.conditions
@@ -124,7 +130,7 @@ pub struct RenderTotals {
     pub seconds: f64,
     /// The image's size.
     pub bytes: i64,
-    /// Primary rays traced.
+    /// Pixels times image.samples, whether they took them all or not.
     pub rays: i64,
     /// What traced it: GPU, CPU or Mixed.
     pub backend: String,
@@ -147,6 +153,6 @@ pub struct WorkerTotals {
     pub adapter: String,
     /// Its tiles that went into the image.
     pub tiles: i64,
-    /// Seconds that it spent on those tiles.
+    /// Seconds of tracing, reading back and encoding those tiles, summed over its threads, so it can exceed the time on the clock.
     pub seconds: f64,
 }

@@ -2,7 +2,7 @@
 //!
 //! Every write names the version that it replaces, and a lease runs out when this process has seen it
 //! unchanged for its duration, so the nodes' clocks need not agree. A leader that cannot renew steps
-//! down before that. One that was frozen is fenced by the dispatcher's turn on NATS.
+//! down before that. One that was frozen is fenced by the dispatcher's lock on NATS.
 
 use std::time::Duration;
 
@@ -19,6 +19,9 @@ use tokio::{
     sync::watch,
     time::{Instant, sleep, timeout, timeout_at},
 };
+use tokio_util::sync::CancellationToken;
+
+use crate::OperatorError;
 
 const LEASE: Duration = Duration::from_secs(15);
 const STEP_DOWN_AFTER: Duration = Duration::from_secs(12);
@@ -52,13 +55,30 @@ impl Election {
         self.standing_by.subscribe()
     }
 
+    /// Runs `work` once this replica leads, and only for as long as it does.
+    pub async fn lead(
+        mut self,
+        stop: &CancellationToken,
+        work: impl Future<Output = Result<(), OperatorError>>,
+    ) -> Result<(), OperatorError> {
+        if stop.run_until_cancelled(self.win()).await.is_none() {
+            return Ok(());
+        }
+        let outcome = tokio::select! {
+            outcome = work => outcome,
+            () = self.hold() => return Err(OperatorError::LeaseLost),
+        };
+        self.resign().await;
+        outcome
+    }
+
     /// Returns when this replica leads.
-    pub async fn win(&mut self) {
+    async fn win(&mut self) {
         loop {
             let claim = self.claim_in_time().await;
             let another_leads = claim == Some(false);
             if !self.standing_by.send_replace(another_leads) && another_leads {
-                tracing::info!(lease = self.name, "standing by: another replica leads");
+                tracing::info!(lease = self.name, "job_status by: another replica leads");
             }
             if claim == Some(true) {
                 return tracing::info!(lease = self.name, "leading");
@@ -68,7 +88,7 @@ impl Election {
     }
 
     /// Renews the lease, and returns when it is lost.
-    pub async fn hold(&mut self) {
+    async fn hold(&mut self) {
         let mut renewed = Instant::now();
         loop {
             sleep(RENEW_EVERY).await;
@@ -82,7 +102,7 @@ impl Election {
     }
 
     /// Lets another replica lead at once. If that fails, the lease runs out.
-    pub async fn resign(&self) {
+    async fn resign(&self) {
         let resign = async {
             let mut lease = self.leases.get(&self.name).await?;
             let holder = &mut lease.spec.get_or_insert_default().holder_identity;

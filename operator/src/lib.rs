@@ -1,9 +1,8 @@
-//! The operator: resources become jobs for the dispatcher, and the jobs' standing becomes status.
+//! The operator: resources become jobs for the dispatcher, and the jobs' job_status becomes status.
 //!
 //! It uses no finalizer. The dispatcher sweeps up whatever belongs to no resource, so a deletion
 //! never waits for the operator.
 
-mod chronicle;
 mod history;
 mod leader;
 mod limits;
@@ -11,6 +10,7 @@ mod metrics;
 mod pools;
 mod record;
 mod run;
+pub mod scaling;
 mod status;
 mod surveys;
 mod watch;
@@ -19,5 +19,3 @@ mod writer;
 pub use leader::Election;
 pub use limits::{ByNamespace, Limits};
 pub use run::{Operator, OperatorError};
-pub use status::EMPTY_IMAGE;
-pub use status::totals::of as totals_of;

@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, fmt::Display, str::FromStr};
 
-use quatfarm_dispatch::Policy;
 use quatfarm_scene::{Film, Render};
+use quatfarm_scheduler::Policy;
 
 /// The tile cost that one GPU is taken to trace in a second. It is a unit for the limit, not a measurement.
 const GPU_COST_PER_SECOND: f64 = 1e9;

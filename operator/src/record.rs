@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::{ResourceExt, api::DynamicObject};
 use quatfarm_crd::JuliaRenderStatus;
-use quatfarm_dispatch::{Job, JobId, Submission};
-use quatfarm_scene::{Refusal, Render, Revision, Survey};
+use quatfarm_protocol::{Job, JobId};
+use quatfarm_scene::{Render, Revision, Survey, ValidationError};
+use quatfarm_scheduler::Submission;
 
 use crate::{Limits, limits};
 
@@ -143,7 +144,7 @@ impl Spec {
         valid.map(|valid| &valid.submission.job)
     }
 
-    pub fn note_survey(&mut self, survey: Result<Survey, Refusal>) {
+    pub fn note_survey(&mut self, survey: Result<Survey, ValidationError>) {
         self.is_new = true;
         if let Ok(valid) = &mut self.render {
             match survey

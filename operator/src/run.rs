@@ -11,6 +11,7 @@ use kube::{Client, api::DynamicObject, runtime::watcher::Event};
 use prometheus::Registry;
 use quatfarm_crd::{Download, JuliaRenderStatus};
 use quatfarm_dispatcher::{Dispatcher, Snapshot, Wanted};
+use quatfarm_protocol::{OutputOf, Tickets};
 use quatfarm_queue::Queue;
 use tokio::{
     sync::watch,
@@ -21,7 +22,7 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{
     Limits,
-    chronicle::Chronicle,
+    history::export::HistoryExport,
     metrics::Metrics,
     pools::Pools,
     record::{Identity, Record, Spec, keep_workers},
@@ -42,6 +43,8 @@ const EVENTS_IN_A_ROUND: usize = 512;
 pub enum OperatorError {
     #[error(transparent)]
     Metrics(#[from] prometheus::Error),
+    #[error("the lease was lost; stopping, so that one replica leads")]
+    LeaseLost,
     #[error("a task failed: {0}")]
     Panic(#[from] tokio::task::JoinError),
 }
@@ -53,14 +56,11 @@ struct Answer {
     outcome: Result<kube::Result<()>, Elapsed>,
 }
 
-/// From a resource's namespace, name and scene hash.
-type Downloads = Box<dyn Fn(&str, &str, &str) -> Download + Send + Sync>;
-
 pub struct Operator {
     writer: Writer,
     limits: Limits,
     metrics: Metrics,
-    chronicle: Chronicle,
+    history_export: HistoryExport,
     history_map: Option<String>,
     /// By uid.
     records: HashMap<String, Record>,
@@ -75,7 +75,7 @@ pub struct Operator {
     calls: JoinSet<Answer>,
     surveys: Surveys,
     pools: Option<Pools>,
-    downloads: Option<Downloads>,
+    downloads: Option<(Download, Tickets)>,
 }
 
 impl Operator {
@@ -92,7 +92,7 @@ impl Operator {
             writer: Writer { client, instance },
             limits,
             metrics: Metrics::register(registry)?,
-            chronicle: Chronicle::register(registry)?,
+            history_export: HistoryExport::register(registry)?,
             history_map: None,
             records: HashMap::new(),
             relisted: None,
@@ -121,8 +121,16 @@ impl Operator {
     }
 
     /// Says in each finished render's status where its image can be fetched.
-    pub fn offer_downloads(&mut self, downloads: Downloads) {
-        self.downloads = Some(downloads);
+    pub fn offer_downloads(&mut self, namespace: String, service: String, tickets: Tickets) {
+        let ticket = String::new();
+        self.downloads = Some((
+            Download {
+                namespace,
+                service,
+                ticket,
+            },
+            tickets,
+        ));
     }
 
     /// True once every resource has been read.
@@ -136,7 +144,7 @@ impl Operator {
         let mut dispatching = AbortOnDropHandle::new(tokio::spawn(dispatcher.run()));
         let _keeping_history = self.history_map.take().map(|name| {
             AbortOnDropHandle::new(tokio::spawn(
-                self.chronicle
+                self.history_export
                     .clone()
                     .keep(self.writer.client.clone(), name),
             ))
@@ -233,23 +241,32 @@ impl Operator {
                 .as_ref()
                 .ok()
                 .map(|valid| valid.submission.job.id);
-            let mut standing = job.and_then(|job| snapshot.standing(job));
-            if let (Some(pools), Some(standing)) = (&self.pools, &mut standing) {
-                pools.explain(standing);
+            let mut job_status = job.and_then(|job| snapshot.job_status(job));
+            if let (Some(pools), Some(job_status)) = (&self.pools, &mut job_status) {
+                pools.explain(job_status);
             }
-            let mut next = status::next(&record.spec, &record.status, standing.as_ref(), now);
+            let mut next = status::next(&record.spec, &record.status, job_status.as_ref(), now);
             let Identity {
                 namespace, name, ..
             } = &record.identity;
             let stored = next.output.as_ref().and(next.scene_hash.as_ref());
-            next.download = (self.downloads.as_ref().zip(stored))
-                .map(|(offer, hash)| offer(namespace, name, hash));
+            next.download =
+                (self.downloads.as_ref().zip(stored)).map(|((place, tickets), scene_hash)| {
+                    Download {
+                        ticket: tickets.issue(OutputOf {
+                            namespace,
+                            name,
+                            scene_hash,
+                        }),
+                        ..place.clone()
+                    }
+                });
             self.metrics.note_change(&record.status, &next, now);
             self.wanted_is_stale |= next.is_finished() != record.status.is_finished();
             let succeeded_now = next.totals.is_some() && record.status.totals.is_none();
             record.status = next;
             if succeeded_now {
-                self.chronicle.note(record);
+                self.history_export.note(record);
             }
         }
         let statuses = self.records.values().map(|record| &record.status);

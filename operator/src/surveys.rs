@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use quatfarm_dispatch::JobId;
-use quatfarm_scene::{Refusal, Survey};
+use quatfarm_protocol::JobId;
+use quatfarm_scene::{Survey, ValidationError};
 use tokio::task::{JoinError, JoinSet};
 
 use crate::record::Record;
 
 /// One film at a time, the shortest first.
 #[derive(Default)]
-pub struct Surveys(JoinSet<(String, JobId, Result<Survey, Refusal>)>);
+pub struct Surveys(JoinSet<(String, JobId, Result<Survey, ValidationError>)>);
 
 impl Surveys {
     pub fn start<'a>(&mut self, records: impl Iterator<Item = &'a Record>) {

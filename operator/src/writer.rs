@@ -12,11 +12,11 @@ use kube::{
         Preconditions,
     },
 };
-use quatfarm_crd::{JuliaRender, JuliaRenderStatus, Phase};
+use quatfarm_crd::{JuliaRender, JuliaRenderStatus, Phase, Reason};
 use quatfarm_scene::{API_VERSION, KIND};
 use serde_json::json;
 
-use crate::{record::Identity, status::EMPTY_IMAGE};
+use crate::record::Identity;
 
 /// The API server refuses a longer note.
 const NOTE_BYTES: usize = 1024;
@@ -139,7 +139,8 @@ pub fn notice(before: &JuliaRenderStatus, after: &JuliaRenderStatus) -> Option<N
         && before.summary().map(|last| &last.message) != Some(&summary.message);
     (before.phase != after.phase || before.scene_hash != after.scene_hash || new_cause).then(|| {
         Notice {
-            warning: after.phase == Some(Phase::Failed) || summary.reason == EMPTY_IMAGE,
+            warning: after.phase == Some(Phase::Failed)
+                || summary.reason == Reason::EmptyImage.name(),
             reason: summary.reason.clone(),
             note: summary.message.clone(),
         }

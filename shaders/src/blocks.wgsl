@@ -11,7 +11,7 @@ fn open_blocks(@builtin(global_invocation_id) id: vec3u) {
         let block = now.first + thread;
         if ways[thread] < MISS {
             for (var member = 0u; member < BLOCK_PIXELS; member++) {
-                let inside = all(blocks[block].corner + member_at(member) < jobs[blocks[block].job].size);
+                let inside = all(blocks[block].corner + member_at(member) < strips[blocks[block].strip].size);
                 blocks[block].pixels[member] = Pixel(vec3(0.0), 0.0, vec3(0.0), MISS, vec3(0.0), select(MISS, ways[thread], inside));
             }
             atomicStore(&blocks[block].shadows, 0u);
@@ -42,7 +42,7 @@ fn gather(@builtin(global_invocation_id) id: vec3u) {
             let found = samples[thread * now.samples + number];
             if found.tolerance > 0.0 {
                 pixel.hits += 1.0;
-                pixel.depth = min(pixel.depth, dot(found.point - jobs[j].base, jobs[j].forward));
+                pixel.depth = min(pixel.depth, dot(found.point - strips[s].base, strips[s].forward));
             }
             pixel.color += found.color;
             pixel.normal += found.normal;
@@ -65,7 +65,7 @@ fn judge(@builtin(global_invocation_id) id: vec3u) {
         let block = spot_of(thread * BLOCK_PIXELS * now.samples).block;
         let taken = now.first_sample + now.samples;
         blocks[block].taken = taken;
-        if taken < jobs[j].samples && too_noisy(block, f32(taken)) {
+        if taken < strips[s].samples && too_noisy(block, f32(taken)) {
             keep_open(block);
         }
         sign_off();
@@ -78,15 +78,15 @@ fn too_noisy(block: u32, taken: f32) -> bool {
     for (var member = 0u; member < BLOCK_PIXELS; member++) {
         let pixel = blocks[block].pixels[member];
         let mean = min(pixel.color / taken, vec3(BRIGHTEST));
-        let relative = min((pixel.squares / taken - mean * mean) / (mean + DARK / jobs[j].gain), vec3(BRIGHTEST));
+        let relative = min((pixel.squares / taken - mean * mean) / (mean + DARK / strips[s].gain), vec3(BRIGHTEST));
         let coverage = pixel.hits / taken;
-        variance += dot(relative, vec3(jobs[j].gain / 3.0)) + coverage * (1.0 - coverage);
+        variance += dot(relative, vec3(strips[s].gain / 3.0)) + coverage * (1.0 - coverage);
         if pixel.clear < MISS {
             let ray = camera_ray(middle_of(corner_of(Spot(block, member, 0u)), 1u), 0.0, 0.0);
-            let reach = pixel.clear + (pixel.clear + jobs[j].clear) * SUSPECT_GAP * jobs[j].pixel;
-            suspects += f32(pixel.depth > dot(ray.origin + ray.direction * reach - jobs[j].base, jobs[j].forward));
+            let reach = pixel.clear + (pixel.clear + strips[s].clear) * SUSPECT_GAP * strips[s].pixel;
+            suspects += f32(pixel.depth > dot(ray.origin + ray.direction * reach - strips[s].base, strips[s].forward));
         }
     }
     let error = variance * LEVELS * LEVELS * now.error_per_variance + suspects * pow(SUSPECT_LEVELS / taken, 2.0);
-    return error > jobs[j].noise * jobs[j].noise * f32(BLOCK_PIXELS);
+    return error > strips[s].noise * strips[s].noise * f32(BLOCK_PIXELS);
 }

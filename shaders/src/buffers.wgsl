@@ -1,4 +1,4 @@
-// What the passes share. `Job`, `Pass` and `Counts` are generated from the tracer's gpu/layout.rs,
+// What the passes share. `Strip`, `Pass` and `Counts` are generated from the tracer's gpu/layout.rs,
 // which also has the sizes of the structs here.
 
 // A ray or a cone on its way. See `Rays` in the tracer's cpu/ray.rs.
@@ -14,7 +14,7 @@ struct Ray {
     widening: f32,
     flare: f32,
     waist: f32,
-    job: u32,
+    strip: u32,
     // Its result's index in `ways`.
     place: u32,
 }
@@ -43,7 +43,7 @@ struct Pixel {
 
 struct Block {
     corner: vec2u,
-    job: u32,
+    strip: u32,
     // Samples so far. Without any, `pixels` holds rubbish.
     taken: u32,
     // For each lamp, a bit that says that a ray was blocked, and 8 higher, that one got through.
@@ -58,7 +58,7 @@ struct Tally {
 }
 
 @group(0) @binding(0) var<uniform> now: Pass;
-@group(0) @binding(1) var<storage, read> jobs: array<Job>;
+@group(0) @binding(1) var<storage, read> strips: array<Strip>;
 @group(0) @binding(2) var<storage, read_write> tally: Tally;
 @group(0) @binding(3) var<storage, read_write> blocks: array<Block>;
 // Two queues of `now.queue_length`, which marching passes read and write in turn.
@@ -75,8 +75,8 @@ struct Tally {
 const MISS = 1e30;
 const TINY = 1e-30;
 
-// This thread's job, and its index in the dispatch.
-var<private> j: u32;
+// This thread's strip, and its index in the dispatch.
+var<private> s: u32;
 var<private> thread: u32;
 
 // Whether the thread has work, if `threads` have.
@@ -92,15 +92,15 @@ fn sign_off() {
     }
 }
 
-// The last job whose first block (0) or first word (1) is at most `index`.
-fn job_of(index: u32, first: u32) -> u32 {
-    var job = 0u;
-    for (var leap = MOST_JOBS / 2u; leap > 0u; leap /= 2u) {
-        if job + leap < now.jobs && jobs[job + leap].firsts[first] <= index {
-            job += leap;
+// The last strip whose first block (0) or first word (1) is at most `index`.
+fn strip_of(index: u32, first: u32) -> u32 {
+    var strip = 0u;
+    for (var leap = MOST_STRIPS / 2u; leap > 0u; leap /= 2u) {
+        if strip + leap < now.strips && strips[strip + leap].firsts[first] <= index {
+            strip += leap;
         }
     }
-    return job;
+    return strip;
 }
 
 // One sample of one pixel.
@@ -110,11 +110,11 @@ struct Spot {
     sample: u32,
 }
 
-// A round's samples go by block, then by pixel, so that neighbouring threads do much the same. It also sets `j`.
+// A round's samples go by block, then by pixel, so that neighbouring threads do much the same. It also sets `s`.
 fn spot_of(index: u32) -> Spot {
     let pixel = index / now.samples;
     let block = tally.lists[now.first + pixel / BLOCK_PIXELS];
-    j = blocks[block].job;
+    s = blocks[block].strip;
     return Spot(block, pixel % BLOCK_PIXELS, now.first_sample + index % now.samples);
 }
 
@@ -124,6 +124,6 @@ fn direction_of(v: vec3f) -> vec3f {
 
 // A point of the plane across a unit vector.
 fn around(axis: vec3f, point: vec2f) -> vec3f {
-    let across = direction_of(cross(axis, jobs[j].disc_up));
+    let across = direction_of(cross(axis, strips[s].disc_up));
     return across * point.x + cross(across, axis) * point.y;
 }

@@ -3,7 +3,7 @@
 
 // The middle of a square of pixels, from the middle of the picture.
 fn middle_of(corner: vec2u, size: u32) -> vec2f {
-    return vec2f(vec2i(2u * corner + size) - vec2i(jobs[j].size)) * 0.5;
+    return vec2f(vec2i(2u * corner + size) - vec2i(strips[s].size)) * 0.5;
 }
 
 fn corner_of(spot: Spot) -> vec2u {
@@ -12,45 +12,45 @@ fn corner_of(spot: Spot) -> vec2u {
 
 // The pinhole's ray through a point of the picture, from the scene's base.
 fn camera_ray(point: vec2f, start: f32, widening: f32) -> Ray {
-    let aside = point * jobs[j].pixel;
+    let aside = point * strips[s].pixel;
     let aside_squared = dot(aside, aside);
     let inverse = inverseSqrt(aside_squared + 1.0);
     // The direction less `forward`, worked out so that a narrow view keeps its digits.
     let shortfall = aside_squared * inverse * inverse / (1.0 + inverse);
-    let turn = (jobs[j].right * aside.x - jobs[j].up * aside.y) * inverse - jobs[j].forward * shortfall;
-    return new_ray(jobs[j].base + turn * jobs[j].clear, jobs[j].forward + turn, start, jobs[j].clear * widening, widening);
+    let turn = (strips[s].right * aside.x - strips[s].up * aside.y) * inverse - strips[s].forward * shortfall;
+    return new_ray(strips[s].base + turn * strips[s].clear, strips[s].forward + turn, start, strips[s].clear * widening, widening);
 }
 
 // The radius at distance 1 that holds all samples of a square.
 fn spread(size: u32) -> f32 {
-    return (f32(size - 1u) * sqrt(0.5) + jobs[j].sample_spread) * jobs[j].pixel;
+    return (f32(size - 1u) * sqrt(0.5) + strips[s].sample_spread) * strips[s].pixel;
 }
 
 // The most that a first ball may claim, per unit of way from the camera, after cones around such squares.
 fn first_share(size: u32) -> f32 {
-    return min(FIRST_BALL * max(spread(size), 0.5 * jobs[j].pixel), 1.0);
+    return min(FIRST_BALL * max(spread(size), 0.5 * strips[s].pixel), 1.0);
 }
 
 fn launch_cone(corner: vec2u, size: u32, clear: f32, share: f32) {
-    var cone = camera_ray(middle_of(corner, size), clear, spread(size) + jobs[j].tolerance_per_distance);
-    if jobs[j].aperture > 0.0 {
-        let cosine = max(dot(cone.direction, jobs[j].forward), 1e-15);
-        cone.flare = cosine * jobs[j].aperture / jobs[j].focus;
-        cone.waist = jobs[j].focus / cosine - jobs[j].clear;
+    var cone = camera_ray(middle_of(corner, size), clear, spread(size) + strips[s].tolerance_per_distance);
+    if strips[s].aperture > 0.0 {
+        let cosine = max(dot(cone.direction, strips[s].forward), 1e-15);
+        cone.flare = cosine * strips[s].aperture / strips[s].focus;
+        cone.waist = strips[s].focus / cosine - strips[s].clear;
     }
     clip_cone(&cone);
-    cone.ball = (cone.next + jobs[j].clear) * share + abs(cone.next - cone.waist) * cone.flare * FIRST_BALL;
+    cone.ball = (cone.next + strips[s].clear) * share + abs(cone.next - cone.waist) * cone.flare * FIRST_BALL;
     count_lanes(0u, 110u);
     launch(cone);
 }
 
-// Notes a block's job and corner, and returns the corner. It also sets `j`.
+// Notes a block's strip and corner, and returns the corner. It also sets `s`.
 fn place_block(block: u32) -> vec2u {
-    j = job_of(block, 0u);
-    let index = block - jobs[j].firsts[0];
-    let corner = (jobs[j].corner / BLOCK + vec2(index % jobs[j].blocks_across, index / jobs[j].blocks_across)) * BLOCK;
+    s = strip_of(block, 0u);
+    let index = block - strips[s].firsts[0];
+    let corner = (strips[s].corner / BLOCK + vec2(index % strips[s].blocks_across, index / strips[s].blocks_across)) * BLOCK;
     blocks[block].corner = corner;
-    blocks[block].job = j;
+    blocks[block].strip = s;
     return corner;
 }
 
@@ -79,19 +79,19 @@ struct Sight {
 
 fn sight_of(spot: Spot) -> Sight {
     let point = middle_of(corner_of(spot), 1u) + sample_offset(spot.sample);
-    var ray = camera_ray(point, blocks[spot.block].pixels[spot.member].clear, jobs[j].tolerance_per_distance);
-    if jobs[j].aperture > 0.0 {
-        let on_lens = in_disc(dice_of(spot), spot.sample, LENS) * jobs[j].aperture;
-        let aside = jobs[j].right * on_lens.x + jobs[j].up * on_lens.y;
-        let closing = dot(ray.direction, jobs[j].forward) / jobs[j].focus;
+    var ray = camera_ray(point, blocks[spot.block].pixels[spot.member].clear, strips[s].tolerance_per_distance);
+    if strips[s].aperture > 0.0 {
+        let on_lens = in_disc(dice_of(spot), spot.sample, LENS) * strips[s].aperture;
+        let aside = strips[s].right * on_lens.x + strips[s].up * on_lens.y;
+        let closing = dot(ray.direction, strips[s].forward) / strips[s].focus;
         let bent = ray.direction - aside * closing;
-        ray.origin += aside * (1.0 - closing * jobs[j].clear);
+        ray.origin += aside * (1.0 - closing * strips[s].clear);
         ray.direction = direction_of(bent);
         ray.next *= length(bent);
     }
     let face = clip(&ray);
     // With one sample, a pixel's cone would be its ray.
-    ray.ball = (ray.next + jobs[j].clear) * first_share(select(1u, BLOCK, jobs[j].samples == 1u));
+    ray.ball = (ray.next + strips[s].clear) * first_share(select(1u, BLOCK, strips[s].samples == 1u));
     return Sight(ray, face);
 }
 

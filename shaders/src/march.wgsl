@@ -27,7 +27,7 @@ fn march(@builtin(global_invocation_id) id: vec3u) {
     let shallow = atomicLoad(&tally.counts.waiting[now.queue][0]);
     if starts(id, shallow + atomicLoad(&tally.counts.waiting[now.queue][1])) {
         let ray = rays[queue_place(now.queue, select(thread, thread - shallow, thread >= shallow), thread >= shallow)];
-        j = ray.job;
+        s = ray.strip;
         count_lanes(0u, 30u);
         advance(ray, now.queue + 1u);
         sign_off();
@@ -36,7 +36,7 @@ fn march(@builtin(global_invocation_id) id: vec3u) {
 
 fn advance(waiting: Ray, queue: u32) {
     var ray = waiting;
-    let solid = job_set();
+    let solid = strip_set();
     var goes_on = true;
     var is_deep = false;
     for (var steps = 1u; steps <= now.steps && goes_on; steps++) {

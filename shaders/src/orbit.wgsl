@@ -3,7 +3,7 @@
 
 const LN_2 = 0.693147181;
 
-// The job's constants, in registers. `c` and `parts` are doubled, like an `Orbit`.
+// The strip's constants, in registers. `c` and `parts` are doubled, like an `Orbit`.
 struct Set {
     c: vec2f,
     parts: mat3x3f,
@@ -13,9 +13,9 @@ struct Set {
     least_stretch_squared: f32,
 }
 
-fn job_set() -> Set {
-    let parts = mat3x3(jobs[j].parts[0].xyz, jobs[j].parts[1].xyz, jobs[j].parts[2].xyz);
-    return Set(jobs[j].c, parts, jobs[j].iterations, jobs[j].trust, jobs[j].gap_iterations, jobs[j].least_stretch_squared);
+fn strip_set() -> Set {
+    let parts = mat3x3(strips[s].parts[0].xyz, strips[s].parts[1].xyz, strips[s].parts[2].xyz);
+    return Set(strips[s].c, parts, strips[s].iterations, strips[s].trust, strips[s].gap_iterations, strips[s].least_stretch_squared);
 }
 
 // Twice the point's parts: real, along c's imaginary axis, and the two across it.

@@ -2,7 +2,7 @@
 // Until a ray is launched, `next` is its start and `ball` the most that its first ball may claim.
 
 fn new_ray(origin: vec3f, direction: vec3f, start: f32, width: f32, widening: f32) -> Ray {
-    return Ray(origin, MISS, direction, width, start, 0.0, LONGEST_STEP, widening, 0.0, 0.0, j, thread);
+    return Ray(origin, MISS, direction, width, start, 0.0, LONGEST_STEP, widening, 0.0, 0.0, s, thread);
 }
 
 fn radius_at(ray: Ray, way: f32) -> f32 {
@@ -19,10 +19,10 @@ fn keep_within(ray: ptr<function, Ray>, radius: f32) {
 
 // Returns the normal of the cut that the ray then starts on, or zero.
 fn clip(ray: ptr<function, Ray>) -> vec3f {
-    keep_within(ray, jobs[j].radius);
+    keep_within(ray, strips[s].radius);
     var face = vec3(0.0);
-    for (var index = 0u; index < jobs[j].cut_count; index++) {
-        let cut = jobs[j].cuts[index];
+    for (var index = 0u; index < strips[s].cut_count; index++) {
+        let cut = strips[s].cuts[index];
         let rate = dot(cut.xyz, (*ray).direction);
         let gap = cut.w - dot(cut.xyz, (*ray).origin);
         if rate >= -LEAST_RATE {
@@ -38,9 +38,9 @@ fn clip(ray: ptr<function, Ray>) -> vec3f {
 fn clip_cone(cone: ptr<function, Ray>) {
     let slope = (*cone).flare + (*cone).widening;
     let at_the_middle = radius_at(*cone, -dot((*cone).origin, (*cone).direction));
-    keep_within(cone, min((1.0 + slope) * jobs[j].radius + at_the_middle, 1e15));
-    for (var index = 0u; index < jobs[j].cut_count; index++) {
-        let cut = jobs[j].cuts[index];
+    keep_within(cone, min((1.0 + slope) * strips[s].radius + at_the_middle, 1e15));
+    for (var index = 0u; index < strips[s].cut_count; index++) {
+        let cut = strips[s].cuts[index];
         let rate = dot(cut.xyz, (*cone).direction);
         if abs(rate) - slope > 1e-6 {
             let crossing = (cut.w - dot(cut.xyz, (*cone).origin)) / rate;

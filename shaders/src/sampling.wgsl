@@ -45,8 +45,8 @@ fn sample_offset(sample: u32) -> vec2f {
     digits ^= digits >> vec2(2u);
     digits ^= digits >> vec2(4u);
     digits ^= digits >> vec2(8u);
-    let cell = ((digits ^ vec2(0x1400u, 0x7c00u)) * jobs[j].cells) >> vec2(16u);
-    let even = vec2f(2u * cell + 1u) / f32(jobs[j].cells) - 1.0;
+    let cell = ((digits ^ vec2(0x1400u, 0x7c00u)) * strips[s].cells) >> vec2(16u);
+    let even = vec2f(2u * cell + 1u) / f32(strips[s].cells) - 1.0;
     let tent = sign(even) * (1.0 - sqrt(1.0 - abs(even)));
-    return jobs[j].filter_radius * select(even, tent, jobs[j].is_smooth != 0u);
+    return strips[s].filter_radius * select(even, tent, strips[s].is_smooth != 0u);
 }

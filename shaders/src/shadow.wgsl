@@ -4,14 +4,14 @@
 // only a block whose first rays disagree lies in a penumbra, and sends the rest.
 
 fn faces(found: Sample, lamp: u32) -> bool {
-    return found.tolerance > 0.0 && dot(jobs[j].lamps[lamp].position - found.point, found.normal) > 0.0;
+    return found.tolerance > 0.0 && dot(strips[s].lamps[lamp].position - found.point, found.normal) > 0.0;
 }
 
 // How many rays each of the block's samples sends to the lamp.
 fn rays_sent(spot: Spot, lamp: u32) -> u32 {
     let in_penumbra = ((atomicLoad(&blocks[spot.block].shadows) >> lamp) & 0x101u) == 0x101u;
-    let most = jobs[j].lamps[lamp].shadow_rays;
-    return select(min(most, 1u), most, in_penumbra || jobs[j].noise == 0.0);
+    let most = strips[s].lamps[lamp].shadow_rays;
+    return select(min(most, 1u), most, in_penumbra || strips[s].noise == 0.0);
 }
 
 fn shadow_place(number: u32, lamp: u32, sample: u32) -> u32 {
@@ -35,12 +35,12 @@ fn shadow(@builtin(global_invocation_id) id: vec3u) {
 // Lengths along the ray are negative, and end at 0 on the surface, where precision matters.
 fn launch_shadow(found: Sample, spot: Spot, lamp: u32, number: u32, place: u32) {
     let origin = found.point + found.normal * (LIFT * found.tolerance);
-    var way = jobs[j].lamps[lamp].position - origin;
-    if jobs[j].lamps[lamp].radius > 0.0 {
-        let on_lamp = in_disc(dice_of(spot), spot.sample + number * jobs[j].samples, LIGHT);
-        way += around(direction_of(way), on_lamp * jobs[j].lamps[lamp].radius);
+    var way = strips[s].lamps[lamp].position - origin;
+    if strips[s].lamps[lamp].radius > 0.0 {
+        let on_lamp = in_disc(dice_of(spot), spot.sample + number * strips[s].samples, LIGHT);
+        way += around(direction_of(way), on_lamp * strips[s].lamps[lamp].radius);
     }
-    var ray = new_ray(origin, -direction_of(way), -length(way), found.tolerance, -jobs[j].tolerance_per_distance);
+    var ray = new_ray(origin, -direction_of(way), -length(way), found.tolerance, -strips[s].tolerance_per_distance);
     ray.end = 0.0;
     ray.place = place;
     clip(&ray);

@@ -11,13 +11,13 @@ fn surface(@builtin(global_invocation_id) id: vec3u) {
             found.direction = seen.ray.direction;
             found.point = seen.ray.origin + found.direction * way;
             found.tolerance = radius_at(seen.ray, way);
-            let orbit = inspect(job_set(), found.point, -found.direction);
+            let orbit = inspect(strip_set(), found.point, -found.direction);
             // The start is worked out again here, and a compiler may round it differently.
             let on_face = way <= seen.ray.next + 0.25 * found.tolerance && any(seen.face != vec3(0.0));
             found.normal = select(orbit.xyz, seen.face, on_face);
             found.color = color_at(orbit.w);
             found.openness = 1.0;
-            if jobs[j].lines > 0u && !on_face {
+            if strips[s].lines > 0u && !on_face {
                 found.openness = openness(found, spot);
             }
         }
@@ -28,7 +28,7 @@ fn surface(@builtin(global_invocation_id) id: vec3u) {
 
 // Of twice z.
 fn distance_to_trap(z: Orbit) -> f32 {
-    switch jobs[j].trap {
+    switch strips[s].trap {
         case ORIGIN_TRAP: { return sqrt(length_squared(z)); }
         case AXIS_TRAP: { return sqrt(imaginary_squared(z)); }
         case PLANE_TRAP: { return abs(z.real); }
@@ -53,9 +53,9 @@ fn inspect(solid: Set, point: vec3f, otherwise: vec3f) -> vec4f {
         let sign = vec3(1.0, 1.0, select(1.0, -1.0, factor(z) < 0.0));
         change = mat3x3(change[0] * sign, change[1] * sign, change[2] * sign);
         z = next(Orbit(z.real, z.along, z.rest, 0.0), solid.c, 0.0);
-        if jobs[j].ramp_count > 0u {
+        if strips[s].ramp_count > 0u {
             let distance = distance_to_trap(z);
-            nearest = select(min(nearest, distance), distance, n <= jobs[j].first_iteration);
+            nearest = select(min(nearest, distance), distance, n <= strips[s].first_iteration);
         }
     }
     count_lanes(0u, 250u + 55u * n);
@@ -64,11 +64,11 @@ fn inspect(solid: Set, point: vec3f, otherwise: vec3f) -> vec4f {
 }
 
 fn color_at(nearest: f32) -> vec3f {
-    let cycles = 0.5 * (jobs[j].palette_offset + jobs[j].palette_scale * min(nearest, FARTHEST_FROM_TRAP));
+    let cycles = 0.5 * (strips[s].palette_offset + strips[s].palette_scale * min(nearest, FARTHEST_FROM_TRAP));
     let place = 2.0 * abs(cycles - round(cycles));
-    var color = jobs[j].first_color;
-    for (var index = 0u; index < jobs[j].ramp_count; index++) {
-        let ramp = jobs[j].ramps[index];
+    var color = strips[s].first_color;
+    for (var index = 0u; index < strips[s].ramp_count; index++) {
+        let ramp = strips[s].ramps[index];
         color += ramp.change * saturate((place - ramp.start) * ramp.steepness);
     }
     return color;

@@ -21,7 +21,7 @@ fn textbook_orbit(solid: Set, point: vec3f) -> vec2f {
 // Where the ray hits, or `MISS`.
 fn textbook_march(solid: Set, whole: Ray) -> f32 {
     var ray = whole;
-    keep_within(&ray, jobs[j].radius);
+    keep_within(&ray, strips[s].radius);
     for (var steps = 0u; steps < TEXTBOOK_STEPS && ray.next < ray.end; steps++) {
         let distance = textbook_orbit(solid, ray.origin + ray.direction * ray.next).x;
         if distance < radius_at(ray, ray.next) {
@@ -44,10 +44,10 @@ fn textbook(@builtin(global_invocation_id) id: vec3u) {
     }
     let spot = Spot(now.first + thread / BLOCK_PIXELS, thread % BLOCK_PIXELS, 0u);
     let corner = place_block(spot.block) + member_at(spot.member);
-    let solid = job_set();
+    let solid = strip_set();
     var pixel: Pixel;
-    for (var sample = 0u; sample < jobs[j].samples; sample++) {
-        let ray = camera_ray(middle_of(corner, 1u) + sample_offset(sample), 0.0, jobs[j].tolerance_per_distance);
+    for (var sample = 0u; sample < strips[s].samples; sample++) {
+        let ray = camera_ray(middle_of(corner, 1u) + sample_offset(sample), 0.0, strips[s].tolerance_per_distance);
         let way = textbook_march(solid, ray);
         if way >= MISS {
             continue;
@@ -55,18 +55,18 @@ fn textbook(@builtin(global_invocation_id) id: vec3u) {
         let point = ray.origin + ray.direction * way;
         let h = vec2(0.5 * radius_at(ray, way), 0.0);
         let gradient = vec3(textbook_rise(solid, point, h.xyy), textbook_rise(solid, point, h.yxy), textbook_rise(solid, point, h.yyx));
-        let found = Sample(point, 2.0 * h.x, ray.direction, 1.0, direction_of(gradient), 0.0, jobs[j].first_color);
+        let found = Sample(point, 2.0 * h.x, ray.direction, 1.0, direction_of(gradient), 0.0, strips[s].first_color);
         let origin = point + found.normal * (LIFT * found.tolerance);
         pixel.hits += 1.0;
-        pixel.color += found.color * jobs[j].ambient;
+        pixel.color += found.color * strips[s].ambient;
         for (var lamp = 0u; lamp < now.lamps; lamp++) {
-            let to_light = direction_of(jobs[j].lamps[lamp].position - origin);
+            let to_light = direction_of(strips[s].lamps[lamp].position - origin);
             if faces(found, lamp) && textbook_march(solid, new_ray(origin, to_light, 0.0, found.tolerance, 0.0)) >= MISS {
                 pixel.color += phong(found, lamp).rgb;
             }
         }
     }
     blocks[spot.block].pixels[spot.member] = pixel;
-    blocks[spot.block].taken = jobs[j].samples;
+    blocks[spot.block].taken = strips[s].samples;
     sign_off();
 }

@@ -4,17 +4,16 @@ use std::time::{Duration, Instant};
 
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use quatfarm_codec::Band;
-use quatfarm_dispatch::{Stage, Totals};
+use quatfarm_protocol::{StitchState, Totals};
 use quatfarm_queue::{Assembled, Assembler, BandResult, Piece, QueueError, ResultReader};
 
 use crate::{
-    StoreError,
     canvas::{Canvas, Part},
-    patience::Pauses,
-    segment::Segment,
+    joining::store_frame,
     session::Session,
-    upload::Upload,
 };
+use backon::Retryable;
+use quatfarm_store::{Segment, StoreError, pauses};
 
 const SEGMENT_BYTES: u64 = 2 << 20;
 /// Past either, no more results are read, and so a slow store holds the workers back.
@@ -69,7 +68,7 @@ impl<'a> Collector<'a> {
 
     /// Returns whether every frame is stored. If not, all that could be is, and the next try starts from the store.
     pub async fn run(mut self) -> Result<bool, QueueError> {
-        let (queue, job) = (&self.session.bench.queue, self.session.job.id);
+        let (queue, job) = (&self.session.context.queue, self.session.job.id);
         let mut reader = queue.read_results(job).await?;
         let mut assembler = Assembler::default();
         let outcome = self.collect(&mut reader, &mut assembler).await;
@@ -112,7 +111,7 @@ impl<'a> Collector<'a> {
             let reading = self.has_room() && !self.canvas.is_complete();
             up_to_date |= reader.is_caught_up() || self.canvas.is_complete();
             if up_to_date {
-                stage.send_replace(Some(Stage::Collecting {
+                stage.send_replace(Some(StitchState::Collecting {
                     done: self.canvas.done().clone(),
                     caught_up: reading && reader.is_caught_up(),
                     largest_band_bytes: self.tally.largest_band_bytes,
@@ -140,7 +139,7 @@ impl<'a> Collector<'a> {
 
     fn take(&mut self, piece: Piece, assembler: &mut Assembler) {
         let (metrics, tally, now) = (
-            &self.session.bench.metrics,
+            &self.session.context.metrics,
             &mut *self.tally,
             Instant::now(),
         );
@@ -206,7 +205,7 @@ impl<'a> Collector<'a> {
     }
 
     fn note(&mut self, (written, took): (Written, Duration)) {
-        let metrics = &self.session.bench.metrics;
+        let metrics = &self.session.context.metrics;
         metrics.uploading.inc_by(took.as_secs_f64());
         self.tally.totals.spent.uploading += took.as_secs_f64();
         match written {
@@ -233,7 +232,7 @@ impl<'a> Collector<'a> {
             .flatten();
         let first_needed = needed.fold(reader.next_sequence(), u64::min);
         self.session
-            .bench
+            .context
             .queue
             .release_results(self.session.job.id, first_needed)
             .map(drop)
@@ -245,47 +244,33 @@ async fn write_segment(session: &Session, mut part: Part) -> Written {
     part.data.iter().for_each(|bytes| crc.update(bytes));
     part.segment.crc = crc.finalize();
     let put = || {
-        session.bench.store.put_segment(
+        session.context.store.put_segment(
             session.job.id,
             part.segment,
             part.data.iter().cloned().collect(),
         )
     };
-    session.patience.insist(put).await;
+    session.retrier.insist(put).await;
     Written::Segment(part.segment)
 }
 
 async fn write_frame(session: &Session, number: u32, parts: Vec<Part>) -> Written {
     let Session {
-        bench,
+        context,
         job,
-        patience,
+        retrier,
         stop,
         ..
     } = session;
-    let upload = Upload {
-        store: &bench.store,
-        job,
-        number,
-        writer: &bench.id,
-        places: &bench.uploads,
-        patience,
-        stop,
+    // A segment that has gone will not come back, so the session starts again from the store.
+    let tries = (|| store_frame(session, number, &parts)).retry(pauses());
+    let stored = (tries
+        .when(|error| !stop.is_cancelled() && !matches!(error, StoreError::Missing(_))))
+    .notify(|error, _| retrier.note(error.to_string()));
+    let Ok(bytes) = stored.await else {
+        return Written::NoFrame;
     };
-    let mut pauses = Pauses::default();
-    let bytes = loop {
-        let error = match upload.run(&parts).await {
-            Ok(bytes) => break bytes,
-            Err(_) if stop.is_cancelled() => return Written::NoFrame,
-            Err(error) => error,
-        };
-        patience.note(error.to_string());
-        pauses.wait().await;
-        if let StoreError::Missing(_) = error {
-            return Written::NoFrame;
-        }
-    };
-    patience.clear();
+    retrier.clear();
     let stored: Vec<Segment> = parts
         .iter()
         .filter(|part| part.data.is_empty())
@@ -293,7 +278,7 @@ async fn write_frame(session: &Session, number: u32, parts: Vec<Part>) -> Writte
         .collect();
     // A film would otherwise take twice its size until it ends, when any that are left go.
     if !job.film.is_still() && !stored.is_empty() {
-        let _ = bench.store.delete_segments(job.id, stored).await;
+        let _ = context.store.delete_segments(job.id, stored).await;
     }
     Written::Frame {
         number,

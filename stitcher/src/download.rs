@@ -11,14 +11,11 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
-use futures::{StreamExt, stream};
-use object_store::{GetOptions, ObjectStoreExt};
 use quatfarm_scene::Format;
+use quatfarm_store::keys;
 
-use crate::{OutputOf, Store, StoreError, TICKET_HEADER, Tickets};
-
-/// Read piece by piece, because a cloud store's timeout covers a whole answer, however slow its reader.
-const PIECE_BYTES: u64 = 4 << 20;
+use quatfarm_protocol::{OutputOf, TICKET_HEADER, Tickets};
+use quatfarm_store::{Store, StoreError};
 
 pub fn download_routes(store: Store, tickets: Tickets) -> Router {
     Router::new()
@@ -31,17 +28,8 @@ async fn download(
     Path((namespace, name, file)): Path<(String, String, String)>,
     headers: HeaderMap,
 ) -> Response {
-    // `<scene hash>.<extension>`, or `<scene hash>/<frame>`.
-    let picture = file
-        .rsplit_once('.')
-        .and_then(|(stem, extension)| Some((stem, Format::of_extension(extension)?)));
-    let scene_hash = match file.split_once('/') {
-        Some((folder, _)) => folder,
-        None => picture.map_or("", |(stem, _)| stem),
-    };
-    let content_type = picture.map_or("application/octet-stream", |(_, format)| {
-        format.content_type()
-    });
+    let (scene_hash, format) = keys::parse_stored_name(&file);
+    let content_type = format.map_or("application/octet-stream", Format::content_type);
     let output = OutputOf {
         namespace: &namespace,
         name: &name,
@@ -55,12 +43,14 @@ async fn download(
         )
             .into_response();
     }
-    // `join` escapes `..`, so the path stays within the ticket's output.
-    let path = (file.split('/')).fold(store.folder_of(&namespace, &name), |path, part| {
-        path.join(part)
-    });
-    match send(store, path, content_type).await {
-        Ok(response) => response,
+    match store.read(&namespace, &name, &file).await {
+        Ok((size, pieces)) => {
+            let headers = [
+                (CONTENT_TYPE, content_type.into()),
+                (CONTENT_LENGTH, size.to_string()),
+            ];
+            (headers, Body::from_stream(pieces)).into_response()
+        }
         Err(StoreError::Missing(_)) => {
             let advice =
                 "the image is no longer in the store; create the resource anew to render it again";
@@ -70,28 +60,6 @@ async fn download(
             (StatusCode::BAD_GATEWAY, format!("the store fails: {error}")).into_response()
         }
     }
-}
-
-async fn send(
-    store: Store,
-    path: object_store::path::Path,
-    content_type: &str,
-) -> Result<Response, StoreError> {
-    let object = store.objects.head(&path).await?;
-    let size = object.size;
-    let pieces = stream::iter((0..size).step_by(PIECE_BYTES as usize)).then(move |start| {
-        let (objects, path) = (store.objects.clone(), path.clone());
-        // Pieces of two versions of an image would not make an image.
-        let options = GetOptions::new()
-            .with_range(Some(start..size.min(start + PIECE_BYTES)))
-            .with_if_match(object.e_tag.clone());
-        async move { Ok::<_, StoreError>(objects.get_opts(&path, options).await?.bytes().await?) }
-    });
-    let headers = [
-        (CONTENT_TYPE, content_type.into()),
-        (CONTENT_LENGTH, size.to_string()),
-    ];
-    Ok((headers, Body::from_stream(pieces)).into_response())
 }
 
 #[cfg(test)]
@@ -126,9 +94,8 @@ mod tests {
     #[tokio::test]
     async fn a_ticket_opens_its_own_output_and_nothing_else() {
         let folder = tempfile::tempdir().unwrap();
-        let image: Vec<u8> = (0..2 * PIECE_BYTES + 5)
-            .map(|at| (at % 251) as u8)
-            .collect();
+        // It is read in several pieces.
+        let image: Vec<u8> = (0..9_000_005).map(|at| (at % 251) as u8).collect();
         let own = ["art/a/11.png", "art/a/11.exr", "art/a/11/frame-00000.png"];
         let others = ["art/a/22.png", "art/b/11.png", "lab/a/11.png"];
         for file in own.iter().chain(&others) {

@@ -4,20 +4,13 @@
 //! a second stitcher and a resumed render all begin the same way, by looking at what is stored.
 
 mod canvas;
-mod clouds;
 mod collector;
 mod download;
-mod draft;
+mod joining;
 mod metrics;
-mod patience;
 mod run;
-mod segment;
 mod session;
-mod store;
-mod tickets;
-mod upload;
+mod stitching;
 
 pub use download::download_routes;
 pub use run::{Stitcher, StitcherError};
-pub use store::{Store, StoreError};
-pub use tickets::{OutputOf, TICKET_HEADER, Tickets};

@@ -8,7 +8,7 @@ use std::{
 
 use futures::StreamExt;
 use prometheus::Registry;
-use quatfarm_dispatch::{Job, JobId, Stage, StitcherOrder, StitcherReport};
+use quatfarm_protocol::{Job, JobId, StitchState, StitcherOrder, StitcherReport};
 use quatfarm_queue::{Order, Queue, QueueError, Report, process_id};
 use tokio::{
     sync::{Semaphore, watch},
@@ -18,10 +18,10 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Store, StoreError,
     metrics::Metrics,
-    session::{Bench, Session},
+    session::{Session, SessionContext},
 };
+use quatfarm_store::{Store, StoreError};
 
 const HEARTBEAT: Duration = Duration::from_millis(500);
 /// Finds what a stitcher left that died and did not come back.
@@ -42,7 +42,7 @@ pub enum StitcherError {
 
 struct Running {
     stop: CancellationToken,
-    stage: watch::Sender<Option<Stage>>,
+    stage: watch::Sender<Option<StitchState>>,
     /// The job came back while this session was stopping.
     again: Option<Job>,
 }
@@ -55,7 +55,7 @@ enum Finished {
 
 pub struct Stitcher {
     private: bool,
-    bench: Arc<Bench>,
+    context: Arc<SessionContext>,
     sessions: BTreeMap<JobId, Running>,
     leftovers: BTreeSet<JobId>,
     discarding: BTreeSet<JobId>,
@@ -71,7 +71,7 @@ impl Stitcher {
         name: &str,
         registry: &Registry,
     ) -> Result<Self, StitcherError> {
-        let bench = Bench {
+        let context = SessionContext {
             id: process_id(name),
             queue,
             store,
@@ -79,7 +79,7 @@ impl Stitcher {
             uploads: Semaphore::new(UPLOADS_AT_ONCE),
         };
         Ok(Self {
-            bench: Arc::new(bench),
+            context: Arc::new(context),
             private: false,
             sessions: BTreeMap::new(),
             leftovers: BTreeSet::new(),
@@ -99,7 +99,7 @@ impl Stitcher {
     }
 
     pub fn id(&self) -> &str {
-        &self.bench.id
+        &self.context.id
     }
 
     /// Why the store could not be listed, while it cannot.
@@ -109,11 +109,11 @@ impl Stitcher {
 
     /// Works until `stop`, then stores what it holds and signs off.
     pub async fn run(mut self, stop: CancellationToken) -> Result<(), StitcherError> {
-        let queue = self.bench.queue.clone();
-        let mut orders = queue.stitcher_orders(&self.bench.id).await?;
+        let queue = self.context.queue.clone();
+        let mut orders = queue.stitcher_orders(&self.context.id).await?;
         tracing::info!(
-            id = self.bench.id,
-            store = self.bench.store.url(),
+            id = self.context.id,
+            store = self.context.store.url(),
             "stitcher started"
         );
         self.list_after(Duration::ZERO);
@@ -148,7 +148,7 @@ impl Stitcher {
             None => {
                 let (id, stop, stage) =
                     (job.id, CancellationToken::new(), watch::Sender::new(None));
-                let session = Session::new(self.bench.clone(), job, stop.clone(), stage.clone());
+                let session = Session::new(self.context.clone(), job, stop.clone(), stage.clone());
                 self.sessions.insert(
                     id,
                     Running {
@@ -178,7 +178,7 @@ impl Stitcher {
         }
         for &job in discard {
             if !self.sessions.contains_key(&job) && self.discarding.insert(job) {
-                let store = self.bench.store.clone();
+                let store = self.context.store.clone();
                 self.sessions_and_discards.spawn(async move {
                     if let Err(error) = store.discard_work(job).await {
                         tracing::warn!(%job, "cannot delete unfinished work: {error}");
@@ -212,7 +212,10 @@ impl Stitcher {
                 self.list_after(LIST_EVERY);
             }
             Finished::Listing(Err(error)) => {
-                tracing::warn!("waiting for the store {}: {error}", self.bench.store.url());
+                tracing::warn!(
+                    "waiting for the store {}: {error}",
+                    self.context.store.url()
+                );
                 self.store_trouble.send_replace(Some(error.to_string()));
                 self.list_after(LIST_AFTER_FAILURE);
             }
@@ -220,7 +223,7 @@ impl Stitcher {
     }
 
     fn list_after(&mut self, pause: Duration) {
-        let store = self.bench.store.clone();
+        let store = self.context.store.clone();
         self.listing.spawn(async move {
             sleep(pause).await;
             Finished::Listing(store.jobs_with_work().await)
@@ -237,12 +240,12 @@ impl Stitcher {
             .iter()
             .filter(|job| !self.sessions.contains_key(job));
         let report = StitcherReport {
-            id: self.bench.id.clone(),
+            id: self.context.id.clone(),
             leaving,
             private: self.private,
             jobs: active.map(|(job, _)| *job).collect(),
             leftovers: leftovers.take(MOST_LEFTOVERS_REPORTED).copied().collect(),
         };
-        self.bench.queue.report(&Report::Stitcher(report)).await;
+        self.context.queue.report(&Report::Stitcher(report)).await;
     }
 }

@@ -64,3 +64,50 @@ equals_a_local_render() {
   quatfarm render --backend cpu "$1.json" -o local.png > /dev/null 2>&1
   pngtopnm "$1.png" > farm.ppm && pngtopnm local.png | cmp - farm.ppm
 }
+
+# shellcheck disable=SC2034 # The proofs use it.
+# A CPU pod that is slow enough for things to happen in mid-render.
+SLOW_CPUS=(--set pools.gpu.maxReplicas=0
+  --set-json 'pools.cpu={"backend": "cpu", "maxReplicas": 1, "resources": {"limits": {"cpu": "100m"}}}')
+
+# install_farm [HELM_FLAGS...]: into a cluster that has none. The namespace quatfarm is restricted.
+install_farm() {
+  local namespace claim
+  for namespace in quatfarm art lab; do
+    kubectl create namespace $namespace > /dev/null
+  done
+  kubectl label namespace quatfarm pod-security.kubernetes.io/{enforce,warn}=restricted > /dev/null
+  # The cluster has no provisioner, so each claim gets a folder.
+  for claim in quatfarm-images data-quatfarm-nats-0; do
+    install -d -o 65532 -g 65532 "$TB/state/volumes/$claim"
+    kubectl apply -f - > /dev/null << YAML
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: $claim}
+spec:
+  accessModes: [ReadWriteOnce]
+  capacity: {storage: 20Gi}
+  hostPath: {path: $TB/state/volumes/$claim}
+  claimRef: {namespace: quatfarm, name: $claim}
+YAML
+  done
+  helm package "$PROJECT/charts/quatfarm" > /dev/null
+  helm install -n quatfarm quatfarm quatfarm-*.tgz -f "$TESTS/values.yaml" "$@" --wait --timeout 120s > install.log 2>&1 ||
+    fail "helm install: $(cat install.log)"
+  kubectl create --dry-run=client -o json -f "$PROJECT/examples/paper-1.yaml" | jq 'del(.metadata.namespace)' > example.json
+}
+
+# Undoes all that a proof may have done to the cluster.
+remove_farm() {
+  helm uninstall -n quatfarm quatfarm --ignore-not-found > /dev/null
+  kubectl delete --ignore-not-found --timeout=90s namespace/{quatfarm,art,lab} crd/juliarenders.quatfarm.dev \
+    pv/{quatfarm-images,data-quatfarm-nats-0} > /dev/null
+  kubectl patch node node1 --subresource=status --type=merge -p '{"status": {"capacity": {"nvidia.com/gpu": "0"}}}' > /dev/null
+  kubectl patch node node1 --type=merge -p '{"spec": {"taints": null}}' > /dev/null
+  rm -rf "$TB/state/volumes"
+}
+
+store_paper_1() {
+  render paper-1
+  expect "a first picture is stored" get paper-1
+}

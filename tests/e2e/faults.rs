@@ -267,12 +267,7 @@ fn a_worker_hands_back_tiles_of_another_version() {
 fn a_ray_past_the_limit_of_steps_fails_its_render_at_once_and_holds_up_no_other() {
     let rig = Rig::start();
     let _daemons = (rig.operator(""), rig.stitcher(), rig.worker(""));
-    let manifest = std::fs::read(quatfarm_tests::in_repository(
-        "tests/hard-scenes/needle.yaml",
-    ))
-    .unwrap();
-    let needle =
-        Render(serde_saphyr::from_slice(&manifest).unwrap()).with("metadata.namespace", "default");
+    let needle = Render::read("tests/hard-scenes/needle.yaml");
     let plain = Render::new("plain", 43, 5);
     rig.apply(&needle);
     rig.apply(&plain);

@@ -28,7 +28,7 @@ fn outcome(program: &Program, scene: &Render) -> (Vec<u8>, String) {
     (output.stdout, said)
 }
 
-/// See tests/examples/faulty_vulkan.rs.
+/// See tests/stand-ins/faulty_vulkan.rs.
 fn on_faulty_driver(folder: &Path, flags: &str) -> Program {
     let _ = symlink(
         built("examples/libfaulty_vulkan.so"),

@@ -209,17 +209,11 @@ fn every_example_comes_through_cpu_and_gpu_workers_as_it_does_locally() {
     let gpu_worker = rig.quatfarm("worker --backend gpu --allow-software-gpu");
     let _gpu_worker = rig.launch("worker", gpu_worker);
     for entry in fs::read_dir(in_repository("examples")).unwrap() {
-        let manifest = fs::read(entry.unwrap().path()).unwrap();
-        let example = Render(serde_saphyr::from_slice(&manifest).unwrap());
+        let example = Render::read(entry.unwrap().path().to_str().unwrap()).still();
         let width = example.0["spec"]["image"]["width"]
             .as_f64()
             .unwrap_or(1280.0);
-        let mut example =
-            (example.with("metadata.namespace", "default")).with("spec.image.scale", 40.0 / width);
-        example.0["spec"]
-            .as_object_mut()
-            .unwrap()
-            .remove("animation");
+        let example = example.with("spec.image.scale", 40.0 / width);
         let in_64_bits = example.name() == "deep-zoom";
         for backend in ["CPU", if in_64_bits { "Any" } else { "GPU" }] {
             let name = format!("{}-{}", example.name(), backend.to_lowercase());

@@ -9,6 +9,7 @@ mod isolation;
 mod local;
 mod looks;
 mod main_path;
+mod manual;
 mod outages;
 mod scheduling;
 mod speedup;

@@ -1,3 +1,5 @@
+//! Injects faults at random while renders run, and checks every image.
+//!
 //! The seed fixes the order and length of the faults. Where each one lands in a render is left to chance.
 
 use std::collections::BTreeMap;
@@ -11,8 +13,8 @@ use quatfarm_tests::{
 
 const RENDERS_AT_ONCE: usize = 4;
 
-#[derive(clap::Args)]
-pub struct Args {
+#[derive(clap::Parser)]
+struct Args {
     #[arg(long, default_value = "200")]
     faults: u32,
     #[arg(long, default_value = "1")]
@@ -52,7 +54,8 @@ struct Soak {
     checked: u32,
 }
 
-pub fn run(args: &Args) -> anyhow::Result<()> {
+fn main() -> anyhow::Result<()> {
+    let args: Args = clap::Parser::parse();
     let rig = Rig::start();
     let workers = [
         "--tile-ms 10",

@@ -2,6 +2,7 @@
 
 use std::io::Cursor;
 
+use image::{ImageFormat, ImageReader};
 use quatfarm_scene::read_manifests;
 use quatfarm_tracer::compare::Comparison;
 
@@ -16,10 +17,9 @@ pub struct Picture {
 
 impl Picture {
     pub fn decode(file: &[u8]) -> Self {
-        let (width, height) = png::Decoder::new(Cursor::new(file))
-            .read_header_info()
-            .unwrap()
-            .size();
+        let (width, height) = ImageReader::with_format(Cursor::new(file), ImageFormat::Png)
+            .into_dimensions()
+            .unwrap();
         Self {
             width,
             height,

@@ -41,6 +41,17 @@ impl Render {
         }))
     }
 
+    /// A manifest in the repository, put into the namespace `default`.
+    pub fn read(path: &str) -> Self {
+        let text = std::fs::read(crate::in_repository(path)).unwrap();
+        Self(serde_saphyr::from_slice(&text).unwrap()).with("metadata.namespace", "default")
+    }
+
+    pub fn still(mut self) -> Self {
+        self.0["spec"].as_object_mut().unwrap().remove("animation");
+        self
+    }
+
     /// Sets the field at a path such as `spec.scheduling.priority`.
     pub fn with(mut self, path: &str, value: impl Into<Value>) -> Self {
         *path
@@ -124,10 +135,10 @@ impl Rig {
         self.launch("worker", self.quatfarm("worker").args(flags))
     }
 
-    /// The real worker around a tracer that is slowed or broken to order: see `rig worker --help`.
+    /// The real worker around a tracer that is slowed or broken to order: see stand-ins/paced_worker.rs.
     pub fn paced_worker(&self, flags: &str) -> Process {
-        let program = Program::new(built("examples/rig"))
-            .args("worker --nats")
+        let program = Program::new(built("examples/paced_worker"))
+            .args("--nats")
             .arg(self.nats.url());
         let worker = self.launch(
             "paced",

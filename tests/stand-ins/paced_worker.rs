@@ -1,3 +1,5 @@
+//! The real worker, around a renderer that is slowed or broken to order.
+
 use std::{
     num::NonZeroUsize,
     path::PathBuf,
@@ -15,15 +17,15 @@ use quatfarm_engine::{Backend, Engine, EngineError, Options, Rendered, Timings, 
 use quatfarm_queue::{NatsOptions, Queue, Role};
 use quatfarm_scene::{Frame, Rows};
 use quatfarm_tests::{journal, runtime};
-use quatfarm_worker::{Identity, Tracer, Worker};
+use quatfarm_worker::{Identity, Renderer, Worker};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 /// The worker's self-check and a sweep's warm-up draw a sphere, which is neither slowed nor broken.
 const SPHERE: [f64; 4] = [0.0; 4];
 
-#[derive(Clone, clap::Args)]
-pub struct Args {
+#[derive(Clone, clap::Parser)]
+struct Args {
     #[arg(long)]
     nats: String,
     #[arg(long, env = "QUATFARM_NAME")]
@@ -68,7 +70,7 @@ struct Paced {
     prepared: Option<Vec<u8>>,
 }
 
-impl Tracer for Paced {
+impl Renderer for Paced {
     fn is_gpu(&self) -> bool {
         self.args.gpu
     }
@@ -165,7 +167,8 @@ fn prepared_band(bytes: u32) -> Vec<u8> {
     chunk
 }
 
-pub fn run(args: Args) -> anyhow::Result<()> {
+fn main() -> anyhow::Result<()> {
+    let args: Args = clap::Parser::parse();
     tracing_subscriber::fmt()
         .with_env_filter("info,async_nats=off")
         .with_ansi(false)
@@ -194,7 +197,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
                 Role::Worker,
             )
             .await?;
-            let tracer = Paced {
+            let renderer = Paced {
                 args: Args {
                     name: name.clone(),
                     ..args.clone()
@@ -207,7 +210,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
                 name,
                 pool: "paced".into(),
             };
-            let worker = Worker::new(queue, Arc::new(tracer), identity, &Registry::new()).await?;
+            let worker = Worker::new(queue, Arc::new(renderer), identity, &Registry::new()).await?;
             workers.push(tokio::spawn(worker.run(stop.clone())));
         }
         try_join_all(

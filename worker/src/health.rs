@@ -6,17 +6,17 @@ use std::{
     time::Duration,
 };
 
-use quatfarm_dispatch::TileRef;
+use quatfarm_protocol::TileRef;
 use quatfarm_scene::{Frame, Image, Scene};
 
-use crate::Tracer;
+use crate::Renderer;
 
 const MOST_FAILED_TILES: usize = 8;
 const REST_PER_FAILURE: Duration = Duration::from_millis(300);
 const LONGEST_REST: Duration = Duration::from_secs(3);
 
-/// Traces a small sphere, which any working tracer hits. It also warms a GPU's pipeline.
-pub async fn self_check(tracer: Arc<dyn Tracer>) -> Result<(), String> {
+/// Traces a small sphere, which any working renderer hits. It also warms a GPU's pipeline.
+pub async fn self_check(renderer: Arc<dyn Renderer>) -> Result<(), String> {
     let image = Image {
         width: 16,
         height: 16,
@@ -28,7 +28,7 @@ pub async fn self_check(tracer: Arc<dyn Tracer>) -> Result<(), String> {
         ..Scene::new([0.0; 4])
     })
     .expect("the default scene is valid");
-    let trace = move || tracer.render(&sphere, sphere.rows(), &AtomicBool::new(false));
+    let trace = move || renderer.render(&sphere, sphere.rows(), &AtomicBool::new(false));
     match tokio::task::spawn_blocking(trace).await {
         Ok(Ok(rendered)) if rendered.hit => Ok(()),
         Ok(Ok(_)) => Err("a test sphere came out empty".into()),

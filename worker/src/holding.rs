@@ -1,16 +1,8 @@
 //! The tiles that a worker holds, and the account of its time.
 
-use std::{
-    collections::BTreeMap,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Instant,
-};
+use std::{collections::BTreeMap, mem, time::Instant};
 
-use quatfarm_dispatch::{JobId, TileRef};
-use quatfarm_queue::Receipt;
+use quatfarm_protocol::{JobId, TileRef};
 
 /// Names one delivery: a worker can be sent two copies of a tile.
 pub type Ticket = u64;
@@ -24,15 +16,12 @@ pub enum Step {
 
 struct Held {
     tile: TileRef,
-    receipt: Receipt,
-    cancel: Arc<AtomicBool>,
     step: Step,
-    unwanted: bool,
+    is_wanted: bool,
 }
 
 pub struct Holding {
     tiles: BTreeMap<Ticket, Held>,
-    next_ticket: Ticket,
     accounted: Instant,
     busy: BTreeMap<JobId, f64>,
     waited: f64,
@@ -41,75 +30,66 @@ pub struct Holding {
 }
 
 impl Holding {
-    pub fn new() -> Self {
+    pub fn new(now: Instant) -> Self {
         Self {
             tiles: BTreeMap::new(),
-            next_ticket: 0,
-            accounted: Instant::now(),
+            accounted: now,
             busy: BTreeMap::new(),
             waited: 0.0,
             on_duty: false,
         }
     }
 
-    pub fn take(&mut self, tile: TileRef, receipt: Receipt) -> (Ticket, Arc<AtomicBool>) {
-        let cancel = Arc::new(AtomicBool::new(false));
-        self.next_ticket += 1;
-        let held = Held {
-            tile,
-            receipt,
-            cancel: cancel.clone(),
-            step: Step::Queued,
-            unwanted: false,
-        };
-        self.tiles.insert(self.next_ticket, held);
-        (self.next_ticket, cancel)
+    /// Shares the time since the last call among the tiles that were being traced. It comes before every change.
+    pub fn account(&mut self, now: Instant) {
+        let seconds = (now - mem::replace(&mut self.accounted, now)).as_secs_f64();
+        let tracing = self.count(Step::Tracing);
+        if tracing == 0 && self.on_duty {
+            self.waited += seconds;
+        }
+        for held in self
+            .tiles
+            .values()
+            .filter(|held| held.step == Step::Tracing)
+        {
+            *self.busy.entry(held.tile.job).or_default() += seconds / tracing as f64;
+        }
+    }
+
+    pub fn take(&mut self, ticket: Ticket, tile: TileRef) {
+        let (step, is_wanted) = (Step::Queued, true);
+        self.tiles.insert(
+            ticket,
+            Held {
+                tile,
+                step,
+                is_wanted,
+            },
+        );
     }
 
     pub fn advance(&mut self, ticket: Ticket, step: Step) {
-        self.account();
-        if let Some(held) = self.tiles.get_mut(&ticket) {
-            held.step = step;
-        }
+        self.tiles.entry(ticket).and_modify(|held| held.step = step);
     }
 
-    /// Lets go of the tile. Unless it is finished or unwanted, it goes back to its queue.
-    pub async fn release(&mut self, ticket: Ticket, finished: bool) {
-        self.account();
-        match self.tiles.remove(&ticket) {
-            Some(held) if finished || held.unwanted => held.receipt.settle().await,
-            Some(held) => held.receipt.hand_back().await,
-            None => {}
-        }
+    /// Whether the tile is still wanted, if it was held.
+    pub fn release(&mut self, ticket: Ticket) -> Option<bool> {
+        self.tiles.remove(&ticket).map(|held| held.is_wanted)
     }
 
-    pub fn drop_unwanted(&mut self, unwanted: &[TileRef]) {
-        for held in self
+    pub fn release_untraced(&mut self) -> impl Iterator<Item = Ticket> {
+        (self
             .tiles
-            .values_mut()
-            .filter(|held| unwanted.contains(&held.tile))
-        {
-            held.unwanted = true;
-            held.cancel.store(true, Ordering::Relaxed);
-        }
+            .extract_if(.., |_, held| held.step != Step::Sending))
+        .map(|(ticket, _)| ticket)
     }
 
-    /// Hands back at once whatever has no result yet.
-    pub async fn abandon_untraced(&mut self) {
-        let untraced: Vec<_> = self
+    pub fn give_up(&mut self, unwanted: &[TileRef]) -> impl Iterator<Item = Ticket> {
+        let tiles = self
             .tiles
-            .extract_if(.., |_, held| held.step != Step::Sending)
-            .collect();
-        for (_, held) in untraced {
-            held.cancel.store(true, Ordering::Relaxed);
-            held.receipt.hand_back().await;
-        }
-    }
-
-    pub async fn extend_all(&self) {
-        for held in self.tiles.values() {
-            held.receipt.extend().await;
-        }
+            .iter_mut()
+            .filter(|(_, held)| unwanted.contains(&held.tile));
+        tiles.filter_map(|(ticket, held)| mem::take(&mut held.is_wanted).then_some(*ticket))
     }
 
     pub fn refs(&self) -> Vec<TileRef> {
@@ -129,7 +109,6 @@ impl Holding {
     }
 
     pub fn set_on_duty(&mut self, on_duty: bool) {
-        self.account();
         self.on_duty = on_duty;
         if !on_duty {
             self.waited = 0.0;
@@ -138,31 +117,11 @@ impl Holding {
 
     /// Worker-seconds by job since the last call.
     pub fn take_busy(&mut self) -> Vec<(JobId, f64)> {
-        self.account();
-        std::mem::take(&mut self.busy).into_iter().collect()
+        mem::take(&mut self.busy).into_iter().collect()
     }
 
     /// Seconds without a tile to trace since the last call.
     pub fn take_waited(&mut self) -> f64 {
-        self.account();
-        std::mem::take(&mut self.waited)
-    }
-
-    /// Shares the time since the last change among the tiles that were being traced.
-    fn account(&mut self) {
-        let seconds = std::mem::replace(&mut self.accounted, Instant::now())
-            .elapsed()
-            .as_secs_f64();
-        let tracing = self.count(Step::Tracing);
-        if tracing == 0 && self.on_duty {
-            self.waited += seconds;
-        }
-        for held in self
-            .tiles
-            .values()
-            .filter(|held| held.step == Step::Tracing)
-        {
-            *self.busy.entry(held.tile.job).or_default() += seconds / tracing as f64;
-        }
+        mem::take(&mut self.waited)
     }
 }

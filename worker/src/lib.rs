@@ -7,9 +7,10 @@ mod health;
 mod holding;
 mod metrics;
 mod pace;
+mod renderer;
 mod run;
+mod state;
 mod tile_task;
-mod tracer;
 
+pub use renderer::Renderer;
 pub use run::{Identity, Worker, WorkerError};
-pub use tracer::Tracer;

@@ -4,7 +4,7 @@ use quatfarm_engine::{Engine, EngineError, Rendered};
 use quatfarm_scene::{Frame, Rows};
 
 /// What turns a tile into a band. Tests and benchmarks put slow, broken and simulated ones here.
-pub trait Tracer: Send + Sync + 'static {
+pub trait Renderer: Send + Sync + 'static {
     fn is_gpu(&self) -> bool;
     fn name(&self) -> String;
     /// How many calls of `render` at once keep it busy.
@@ -17,7 +17,7 @@ pub trait Tracer: Send + Sync + 'static {
     ) -> Result<Rendered, EngineError>;
 }
 
-impl Tracer for Engine {
+impl Renderer for Engine {
     fn is_gpu(&self) -> bool {
         self.is_gpu()
     }

@@ -8,44 +8,42 @@ use std::{
     time::{Duration, Instant},
 };
 
-use quatfarm_dispatch::{Spent, TileFailure, TileRef, WorkerProfile};
 use quatfarm_engine::{EngineError, Rendered, TraceError};
-use quatfarm_queue::{BandResult, Queue, ResultHead};
+use quatfarm_protocol::ResultHead;
+use quatfarm_protocol::{JobId, StageSeconds, TileFailure, TileRef, WorkerProfile};
+use quatfarm_queue::{BandResult, Delivery, Queue};
 use quatfarm_scene::{Frame, Rows, row_cost};
 use tokio::sync::{Semaphore, mpsc};
 
-use crate::{Tracer, health::self_check, holding::Ticket, metrics::Metrics};
+use crate::{Renderer, health::self_check, holding::Ticket, metrics::Metrics, state::Event};
 
 const RESEND_AFTER: Duration = Duration::from_millis(250);
 
-pub enum Event {
-    Tracing,
-    Traced {
-        cost: u64,
-        seconds: f64,
-    },
-    Sent {
-        seconds: f64,
-    },
-    Cancelled,
-    /// The tracer still passes its self-check, so the tile may be at fault.
-    TileFailed(TileFailure),
-    /// The tracer is no longer fit for any tile.
-    TracerFailed(String),
+/// What the tasks beside the loop tell it.
+pub enum Heard {
+    Pulled(Vec<(JobId, Delivery)>),
+    Tile(Ticket, Event),
 }
 
 /// What all of a worker's tiles share.
-pub struct Workshop {
+pub struct TileContext {
     pub queue: Queue,
-    pub tracer: Arc<dyn Tracer>,
+    pub renderer: Arc<dyn Renderer>,
     pub profile: WorkerProfile,
     pub lanes: Semaphore,
-    pub events: mpsc::UnboundedSender<(Ticket, Event)>,
+    pub inbox: mpsc::UnboundedSender<Heard>,
     pub metrics: Metrics,
 }
 
+impl TileContext {
+    pub fn tell(&self, heard: Heard) {
+        // Nobody listens once the worker has stopped.
+        let _ = self.inbox.send(heard);
+    }
+}
+
 pub struct TileTask {
-    pub workshop: Arc<Workshop>,
+    pub context: Arc<TileContext>,
     pub ticket: Ticket,
     pub tile: TileRef,
     pub frame: Frame,
@@ -53,7 +51,7 @@ pub struct TileTask {
     pub rows: Rows,
     pub cancel: Arc<AtomicBool>,
     /// Waiting and sending since the last tile was taken. They ride with this one's result.
-    pub carried: Spent,
+    pub carried: StageSeconds,
 }
 
 impl TileTask {
@@ -66,8 +64,7 @@ impl TileTask {
     }
 
     fn tell(&self, event: Event) {
-        // Nobody listens once the worker has stopped.
-        let _ = self.workshop.events.send((self.ticket, event));
+        self.context.tell(Heard::Tile(self.ticket, event));
     }
 
     fn failure(&self, cause: String, is_of_the_scene: bool) -> Event {
@@ -84,20 +81,21 @@ impl TileTask {
     }
 
     async fn trace(&self) -> Result<Rendered, Event> {
-        let _lane = self.workshop.lanes.acquire().await;
+        let _lane = self.context.lanes.acquire().await;
         if self.is_cancelled() {
             return Err(Event::Cancelled);
         }
         self.tell(Event::Tracing);
         let started = Instant::now();
-        let (tracer, frame, rows, cancel) = (
-            self.workshop.tracer.clone(),
+        let (renderer, frame, rows, cancel) = (
+            self.context.renderer.clone(),
             self.frame.clone(),
             self.rows,
             self.cancel.clone(),
         );
         let cause =
-            match tokio::task::spawn_blocking(move || tracer.render(&frame, rows, &cancel)).await {
+            match tokio::task::spawn_blocking(move || renderer.render(&frame, rows, &cancel)).await
+            {
                 Ok(Ok(rendered)) => {
                     let cost = row_cost(&self.frame) * u64::from(rows.len());
                     self.tell(Event::Traced {
@@ -108,7 +106,7 @@ impl TileTask {
                 }
                 Ok(Err(EngineError::Trace(TraceError::Cancelled))) => return Err(Event::Cancelled),
                 Ok(Err(EngineError::Trace(lost @ TraceError::DeviceLost(_)))) => {
-                    return Err(Event::TracerFailed(lost.to_string()));
+                    return Err(Event::RendererFailed(lost.to_string()));
                 }
                 Ok(Err(EngineError::Trace(limit @ TraceError::TooManySteps(_)))) => {
                     return Err(self.failure(limit.to_string(), true));
@@ -116,21 +114,21 @@ impl TileTask {
                 Ok(Err(error)) => error.to_string(),
                 Err(panic) => panic.to_string(),
             };
-        Err(match self_check(self.workshop.tracer.clone()).await {
+        Err(match self_check(self.context.renderer.clone()).await {
             Ok(()) => self.failure(cause, false),
-            Err(_) => Event::TracerFailed(cause),
+            Err(_) => Event::RendererFailed(cause),
         })
     }
 
     /// Tries for as long as it takes: a full results stream is how a slow store holds workers back.
     async fn send(&self, rendered: Rendered) -> Event {
-        let Workshop {
+        let TileContext {
             queue,
             profile,
             metrics,
             ..
-        } = &*self.workshop;
-        let spent = Spent {
+        } = &*self.context;
+        let spent = StageSeconds {
             tracing: rendered.timings.tracing.as_secs_f64(),
             read_back: rendered.timings.read_back.as_secs_f64(),
             encoding: rendered.timings.encoding.as_secs_f64(),

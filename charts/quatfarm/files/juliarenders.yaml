@@ -1280,7 +1280,9 @@ spec:
                           description: The pod or machine, and a suffix that tells its processes apart.
                           type: string
                         seconds:
-                          description: Seconds that it spent on those tiles.
+                          description: >-
+                            Seconds of tracing, reading back and encoding those tiles, summed over its
+                            threads, so it can exceed the time on the clock.
                           format: double
                           type: number
                         tiles:
@@ -1299,7 +1301,7 @@ spec:
                     format: int64
                     type: integer
                   rays:
-                    description: Primary rays traced.
+                    description: Pixels times image.samples, whether they took them all or not.
                     format: int64
                     type: integer
                   seconds:

@@ -1,8 +1,6 @@
-use anyhow::{Context, anyhow};
-use quatfarm_crd::Download;
+use anyhow::Context;
 use quatfarm_operator::{ByNamespace, Election, Limits, Operator};
 use quatfarm_queue::Role;
-use quatfarm_stitcher::OutputOf;
 
 use super::{Daemon, DaemonFlags};
 use crate::flags::DownloadKey;
@@ -77,19 +75,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     )?;
     operator.keep_history(args.history_configmap);
     if let Some(service) = args.download_service {
-        let (tickets, home) = (
+        operator.offer_downloads(
+            client.default_namespace().into(),
+            service,
             args.download_key.tickets()?,
-            client.default_namespace().to_owned(),
         );
-        operator.offer_downloads(Box::new(move |namespace, name, scene_hash| Download {
-            namespace: home.clone(),
-            service: service.clone(),
-            ticket: tickets.issue(OutputOf {
-                namespace,
-                name,
-                scene_hash,
-            }),
-        }));
     }
     let election = (args.lease).map(|lease| Election::new(client, lease, daemon.name.clone()));
     // A replica that stands by is ready, or no rollout could finish.
@@ -107,23 +97,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         if !args.pools.is_empty() {
             operator.scale(&args.pools, &daemon.registry)?;
         }
-        Ok(operator.run(daemon.stop.clone()).await?)
+        operator.run(daemon.stop.clone()).await
     };
-    let Some(mut election) = election else {
-        return work.await;
-    };
-    if daemon
-        .stop
-        .run_until_cancelled(election.win())
-        .await
-        .is_none()
-    {
-        return Ok(());
-    }
-    let outcome = tokio::select! {
-        outcome = work => outcome,
-        () = election.hold() => return Err(anyhow!("the lease was lost; stopping, so that one replica leads")),
-    };
-    election.resign().await;
-    outcome
+    Ok(match election {
+        Some(election) => election.lead(&daemon.stop, work).await,
+        None => work.await,
+    }?)
 }

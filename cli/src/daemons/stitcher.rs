@@ -3,7 +3,8 @@ use std::net::SocketAddr;
 use anyhow::Context;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use quatfarm_queue::Role;
-use quatfarm_stitcher::{Stitcher, Store, download_routes};
+use quatfarm_stitcher::{Stitcher, download_routes};
+use quatfarm_store::Store;
 
 use super::{Daemon, DaemonFlags, health};
 use crate::flags::DownloadKey;

@@ -1,7 +1,5 @@
 //! `quatfarm render`: a manifest to a picture or a film, on this machine or on the workers of a NATS server.
 
-mod estimate;
-mod finishers;
 mod here;
 mod on_workers;
 mod task;
@@ -11,10 +9,10 @@ use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 use anyhow::Context;
 use clap::builder::BoolishValueParser;
 use indicatif::DecimalBytes;
-use quatfarm_engine::{Engine, Options};
+use quatfarm_engine::{Engine, Options, estimate};
 use quatfarm_scene::Manifest;
 
-use self::{estimate::estimate, task::Task};
+use self::task::Task;
 use crate::{
     flags::{Backend, EngineFlags, LanFlags, ManifestFlags, wrong_call},
     output, runtime, signals,

@@ -7,8 +7,9 @@ use std::{
 
 use indicatif::ProgressBar;
 use quatfarm_scene::{Film, Manifest};
+use quatfarm_store::frame_folder;
 
-use crate::{frame_folder, output, progress::progress_bar};
+use crate::{output, progress::progress_bar};
 
 pub struct Task<'a> {
     pub manifest: &'a Manifest,
@@ -52,12 +53,17 @@ impl<'a> Task<'a> {
         &self.manifest.render.film
     }
 
-    pub fn path(&self, number: u32) -> PathBuf {
-        if self.film().is_still() {
-            self.place.clone()
-        } else {
-            frame_folder::frame_path(&self.place, self.film(), number)
-        }
+    /// The missing frames' numbers and paths.
+    pub fn files(&self) -> impl Iterator<Item = (u32, PathBuf)> + Send {
+        self.missing
+            .iter()
+            .map(|&number| match self.film().is_still() {
+                true => (number, self.place.clone()),
+                false => (
+                    number,
+                    frame_folder::frame_path(&self.place, self.film(), number),
+                ),
+            })
     }
 
     pub fn interruption(film: &Film) -> &'static str {

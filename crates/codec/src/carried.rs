@@ -2,25 +2,43 @@
 
 use std::io::Cursor;
 
-use anyhow::Context;
-use quatfarm_codec::{MANIFEST_KEYWORD, exr};
-use quatfarm_scene::Image;
+use quatfarm_scene::{Frame, Image, Render, ValidationError};
+use serde_json::Value;
+
+use crate::{MANIFEST_KEYWORD, exr};
 
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
 /// An IEND chunk's name and checksum.
 const PNG_END: &[u8] = b"IEND\xae\x42\x60\x82";
-const NO_MANIFEST: &str =
-    "the picture carries no manifest: Quatfarm did not make it, or an editor has dropped it";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error(
+        "the picture carries no manifest: Quatfarm did not make it, or an editor has dropped it"
+    )]
+    NoManifest,
+    #[error("the picture's header is cut short")]
+    CutShort,
+    #[error(transparent)]
+    Png(#[from] png::DecodingError),
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error(transparent)]
+    Scene(#[from] ValidationError),
+}
 
 pub fn is_picture(start: &[u8]) -> bool {
     start.starts_with(PNG_SIGNATURE) || start.starts_with(exr::SIGNATURE)
 }
 
 /// `start` is the file up to its first pixels, or more.
-pub fn manifest(start: &[u8]) -> anyhow::Result<String> {
+pub fn manifest(start: &[u8]) -> Result<String, Unreadable> {
     if start.starts_with(exr::SIGNATURE) {
-        let header = exr::Header::read(start).context("the picture's header is cut short")?;
-        return Ok(header.text(MANIFEST_KEYWORD).context(NO_MANIFEST)?.into());
+        let header = exr::Header::read(start).ok_or(Unreadable::CutShort)?;
+        return Ok(header
+            .text(MANIFEST_KEYWORD)
+            .ok_or(Unreadable::NoManifest)?
+            .into());
     }
     let reader = png::Decoder::new(Cursor::new(start)).read_info()?;
     let chunk = reader
@@ -28,7 +46,16 @@ pub fn manifest(start: &[u8]) -> anyhow::Result<String> {
         .utf8_text
         .iter()
         .find(|chunk| chunk.keyword == MANIFEST_KEYWORD);
-    Ok(chunk.context(NO_MANIFEST)?.get_text()?)
+    Ok(chunk.ok_or(Unreadable::NoManifest)?.get_text()?)
+}
+
+/// What the picture shows.
+pub fn frame(start: &[u8]) -> Result<Frame, Unreadable> {
+    let manifest: Value = serde_json::from_str(&manifest(start)?)?;
+    Ok(Render::from_spec(manifest["spec"].clone())?
+        .film
+        .first()
+        .clone())
 }
 
 /// Whether a picture with these ends was cut short too early to tell whose it is.

@@ -4,10 +4,11 @@
 //! with the bands' checksums folded by [`join_adler`].
 
 mod band;
+pub mod carried;
 mod chunk;
 mod decode;
 mod deflate;
-pub mod exr;
+mod exr;
 mod file;
 mod filter;
 mod huffman;
@@ -15,6 +16,8 @@ mod png_file;
 
 pub use band::Band;
 pub use decode::decode;
+pub use deflate::deflate;
 pub use file::{
     EMPTY_ADLER, HEADER_BYTES, MANIFEST_KEYWORD, file_end, file_start, join_adler, other_revision,
 };
+pub use filter::filter;

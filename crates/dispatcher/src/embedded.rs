@@ -1,32 +1,37 @@
 //! A farm without a cluster: the operator's dispatcher and a stitcher, both in this process, and
 //! whichever workers have joined NATS.
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use anyhow::{Context, bail};
 use prometheus::Registry;
-use quatfarm_dispatch::{Job, JobId, Outcome, Policy, Standing, Stored, Submission};
-use quatfarm_dispatcher::{Dispatcher, Snapshot, Wanted};
+use quatfarm_protocol::{Job, JobId, Stored};
 use quatfarm_queue::{NatsOptions, Queue, Role, process_id};
-use quatfarm_scene::{Film, Revision, Scheduling};
-use quatfarm_stitcher::{Stitcher, Store};
+use quatfarm_scene::{Film, Manifest, Revision, Scheduling};
+use quatfarm_scheduler::{JobStatus, Outcome, Policy, Submission};
+use quatfarm_stitcher::Stitcher;
+use quatfarm_store::{Output, Store};
 use tempfile::TempDir;
-use tokio::{sync::watch, task::JoinSet, time::Instant};
+use tokio::{sync::watch, task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::{Dispatcher, Snapshot, Wanted};
+
 const NAMESPACE: &str = "local";
-/// A wait that is shorter is not worth a line.
-const QUIET: Duration = Duration::from_secs(1);
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// Frames come nearly in order, so a look ends after this many that are not there.
+const MOST_GAPS: usize = 256;
 /// Two heartbeats, in which workers learn that their tiles are no longer wanted.
 const LAST_ORDERS: Duration = Duration::from_millis(600);
 
-pub struct Lan {
+pub struct EmbeddedFarm {
     queue: Queue,
     wanted: watch::Sender<Wanted>,
     snapshots: watch::Receiver<Snapshot>,
     stop: CancellationToken,
     tasks: JoinSet<anyhow::Result<()>>,
-    store: TempDir,
+    store: Store,
+    _folder: TempDir,
 }
 
 pub struct Finished {
@@ -35,21 +40,16 @@ pub struct Finished {
     pub shared: bool,
 }
 
-impl Lan {
+impl EmbeddedFarm {
     pub async fn start(options: &NatsOptions) -> anyhow::Result<Self> {
         let queue = Queue::connect(options, Role::Dispatcher).await?;
-        let store = tempfile::Builder::new()
+        let folder = tempfile::Builder::new()
             .prefix("quatfarm-")
             .tempdir()
             .context("cannot make a temporary folder")?;
+        let store = Store::in_folder(folder.path().into())?;
         let (registry, stop) = (Registry::new(), CancellationToken::new());
-        let stitcher = Stitcher::new(
-            queue.clone(),
-            Store::in_folder(store.path().into())?,
-            NAMESPACE,
-            &registry,
-        )?
-        .private();
+        let stitcher = Stitcher::new(queue.clone(), store.clone(), NAMESPACE, &registry)?.private();
         let wanted = watch::Sender::new(Some(Vec::new()));
         let (dispatcher, snapshots) =
             Dispatcher::new(queue.clone(), wanted.subscribe(), &registry)?;
@@ -71,74 +71,93 @@ impl Lan {
             stop,
             tasks,
             store,
+            _folder: folder,
         })
     }
 
-    /// Where renders of this name are stored. It lasts as long as the farm.
-    pub fn folder_of(&self, name: &str) -> PathBuf {
-        self.store.path().join(NAMESPACE).join(name)
-    }
-
-    /// Says on standard error what it waits for.
+    /// Renders the frames of `files`, and moves each to its path as it comes.
     pub async fn render(
         &mut self,
-        name: &str,
-        film: &Film,
-        scheduling: Scheduling,
-        bar: &indicatif::ProgressBar,
+        manifest: &Manifest,
+        mut files: BTreeMap<u32, PathBuf>,
+        hear: impl FnMut(JobStatus),
     ) -> anyhow::Result<Finished> {
-        let id = JobId::new(&process_id(name), film);
-        let job = Job {
-            id,
-            namespace: NAMESPACE.into(),
-            name: name.into(),
-            film: film.clone(),
-            revision: Revision,
-            trial: false,
-        };
+        let (render, store) = (&manifest.render, self.store.clone());
+        // A path that cannot be written should cost no render.
+        files
+            .values()
+            .next()
+            .map(|path| Output::create(path))
+            .transpose()?;
+        let job = new_job(&manifest.name, &render.film, false);
+        store.note_handed_over(
+            job.id,
+            render
+                .film
+                .numbers()
+                .filter(|number| !files.contains_key(number)),
+        );
+        let mut rendering = std::pin::pin!(self.run(job.clone(), render.scheduling.clone(), hear));
+        loop {
+            let outcome = timeout(LOOK_EVERY, &mut rendering).await.ok();
+            let (mut come, mut gaps) = (Vec::new(), 0);
+            for (&number, path) in &files {
+                match store.hand_over(&job, number, path).await? {
+                    true => come.push(number),
+                    false if outcome.is_none() && gaps == MOST_GAPS => break,
+                    false => gaps += 1,
+                }
+            }
+            come.iter().for_each(|number| drop(files.remove(number)));
+            if let Some(outcome) = outcome {
+                return outcome;
+            }
+        }
+    }
+
+    /// Renders and stores the film, and throws it away.
+    pub async fn time(&mut self, film: &Film, scheduling: Scheduling) -> anyhow::Result<Finished> {
+        self.run(new_job("trial", film, true), scheduling, |_| {})
+            .await
+    }
+
+    async fn run(
+        &mut self,
+        job: Job,
+        scheduling: Scheduling,
+        mut hear: impl FnMut(JobStatus),
+    ) -> anyhow::Result<Finished> {
+        let id = job.id;
         let policy = Policy {
             scheduling,
             ..Policy::default()
         };
         self.wanted
             .send_replace(Some(vec![Submission { job, policy }]));
-        let (started, mut said) = (Instant::now(), None);
         loop {
             tokio::select! {
                 changed = self.snapshots.changed() => changed?,
                 Some(ended) = self.tasks.join_next() => ended??,
             }
-            let Standing {
-                rows_done,
-                workers,
-                wait,
-                outcome,
-                shared,
-                ..
-            } = self
+            let status = self
                 .snapshots
                 .borrow_and_update()
-                .standing(id)
+                .job_status(id)
                 .unwrap_or_default();
-            match outcome {
+            match status.outcome {
                 Some(Outcome::Stored(stored)) => {
-                    return Ok(Finished { stored, shared });
+                    return Ok(Finished {
+                        stored,
+                        shared: status.shared,
+                    });
                 }
                 Some(Outcome::BadTile(cause)) => bail!(cause),
-                None => {}
-            }
-            bar.set_position(rows_done.unwrap_or(0).into());
-            bar.set_message(format!("{workers} workers"));
-            if let Some(wait) =
-                wait.filter(|wait| started.elapsed() > QUIET && said.as_ref() != Some(wait))
-            {
-                bar.suspend(|| eprintln!("{name}: {wait}"));
-                said = Some(wait);
+                None => hear(status),
             }
         }
     }
 
-    /// Leaves nothing in NATS, and ends this dispatcher's turn.
+    /// Leaves nothing in NATS, and gives up the dispatch lock.
     pub async fn close(mut self) {
         let last = self
             .wanted
@@ -149,7 +168,7 @@ impl Lan {
             && snapshot
                 .jobs
                 .values()
-                .any(|standing| standing.outcome.is_none())
+                .any(|job_status| job_status.outcome.is_none())
         {
             tokio::time::sleep(LAST_ORDERS).await;
         }
@@ -160,5 +179,16 @@ impl Lan {
             let _ = self.queue.close_queue(submission.job.id).await;
             let _ = self.queue.discard_results(submission.job.id).await;
         }
+    }
+}
+
+fn new_job(name: &str, film: &Film, trial: bool) -> Job {
+    Job {
+        id: JobId::new(&process_id(name), film),
+        namespace: NAMESPACE.into(),
+        name: name.into(),
+        film: film.clone(),
+        revision: Revision,
+        trial,
     }
 }

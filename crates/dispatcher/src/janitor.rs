@@ -1,7 +1,7 @@
 //! Removes what no job needs from NATS: late results, and whatever a killed dispatcher left.
 
-use quatfarm_dispatch::Farm;
 use quatfarm_queue::{Queue, QueueError};
+use quatfarm_scheduler::Farm;
 
 pub async fn sweep(queue: &Queue, farm: &Farm) -> Result<(), QueueError> {
     let inventory = queue.inventory().await?;

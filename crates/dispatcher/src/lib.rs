@@ -1,14 +1,17 @@
-//! Runs the rules of `quatfarm-dispatch` against NATS. It knows nothing of Kubernetes: whoever owns it
+//! Runs the rules of `quatfarm-scheduler` against NATS. It knows nothing of Kubernetes: whoever owns it
 //! says which jobs are wanted, and watches how they stand.
 
+mod embedded;
 mod janitor;
 mod metrics;
 mod run;
 
 use std::collections::BTreeMap;
 
-use quatfarm_dispatch::{JobId, Standing, Submission, Wait, WorkerReport};
+use quatfarm_protocol::{JobId, WorkerReport};
+use quatfarm_scheduler::{JobStatus, Submission, Wait};
 
+pub use embedded::{EmbeddedFarm, Finished};
 pub use run::Dispatcher;
 
 /// Every wanted job, the earliest first. `None` until that is known, since anything else in NATS or
@@ -20,26 +23,26 @@ pub type Wanted = Option<Vec<Submission>>;
 pub struct Snapshot {
     /// What holds up every job.
     pub halt: Option<Wait>,
-    pub jobs: BTreeMap<JobId, Standing>,
+    pub jobs: BTreeMap<JobId, JobStatus>,
     pub workers: Vec<WorkerReport>,
 }
 
 impl Snapshot {
-    pub fn standing(&self, job: JobId) -> Option<Standing> {
-        let standing = self.jobs.get(&job).cloned();
+    pub fn job_status(&self, job: JobId) -> Option<JobStatus> {
+        let job_status = self.jobs.get(&job).cloned();
         match &self.halt {
             Some(halt)
-                if standing
+                if job_status
                     .as_ref()
-                    .is_none_or(|standing| standing.outcome.is_none()) =>
+                    .is_none_or(|job_status| job_status.outcome.is_none()) =>
             {
-                Some(Standing {
-                    rows_done: standing.and_then(|standing| standing.rows_done),
+                Some(JobStatus {
+                    rows_done: job_status.and_then(|job_status| job_status.rows_done),
                     wait: Some(halt.clone()),
-                    ..Standing::default()
+                    ..JobStatus::default()
                 })
             }
-            _ => standing,
+            _ => job_status,
         }
     }
 }

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use prometheus::{IntCounter, IntGaugeVec, Opts, Registry};
-use quatfarm_dispatch::WorkerReport;
+use quatfarm_protocol::WorkerReport;
 
 pub struct Metrics {
     pub tiles_published: IntCounter,

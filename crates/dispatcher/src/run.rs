@@ -7,8 +7,9 @@ use std::{
 
 use futures::{FutureExt, Stream, StreamExt, future::join_all};
 use prometheus::Registry;
-use quatfarm_dispatch::{Decisions, Farm, JobId, Stage, Wait};
-use quatfarm_queue::{Queue, QueueError, Report, Turn};
+use quatfarm_protocol::{JobId, StitchState};
+use quatfarm_queue::{DispatchLock, Queue, QueueError, Report};
+use quatfarm_scheduler::{Decisions, Farm, Wait};
 use tokio::{sync::watch, time::sleep};
 
 use crate::{Snapshot, Wanted, janitor, metrics::Metrics};
@@ -33,7 +34,7 @@ pub struct Dispatcher {
     metrics: Metrics,
     private_stitcher: Option<String>,
     /// Kept through any fault of NATS, or a dispatcher that waits would take the farm.
-    turn: Option<Turn>,
+    lock: Option<DispatchLock>,
 }
 
 impl Dispatcher {
@@ -53,7 +54,7 @@ impl Dispatcher {
             snapshot_due: Instant::now(),
             metrics: Metrics::register(registry)?,
             private_stitcher: None,
-            turn: None,
+            lock: None,
         };
         Ok((dispatcher, snapshots))
     }
@@ -88,12 +89,12 @@ impl Dispatcher {
         }
     }
 
-    /// Returns when the turn is another dispatcher's, or NATS fails.
+    /// Returns when the lock is another dispatcher's, or NATS fails.
     async fn serve_a_turn(&mut self) -> Result<(), QueueError> {
         // At start the connection is a moment away, and that is not worth reporting.
         let _ = tokio::time::timeout(RETRY, self.queue.connected()).await;
         if !self.has_turn() {
-            self.turn = self.queue.take_turn().await?;
+            self.lock = self.queue.take_dispatch_lock().await?;
         }
         if !self.has_turn() {
             return Ok(());
@@ -106,7 +107,7 @@ impl Dispatcher {
     }
 
     fn has_turn(&self) -> bool {
-        self.turn.as_ref().is_some_and(|turn| !turn.is_lost())
+        self.lock.as_ref().is_some_and(|lock| !lock.is_lost())
     }
 
     async fn dispatch(
@@ -156,7 +157,7 @@ impl Dispatcher {
                 }
             }
             Report::Progress(progress) => {
-                if matches!(progress.stage, Stage::Stored(_)) {
+                if matches!(progress.stage, StitchState::Stored(_)) {
                     self.snapshot_due = now;
                 }
                 self.farm.hear_progress(progress, now);
@@ -216,7 +217,7 @@ impl Dispatcher {
     fn share(&mut self, halt: Option<Wait>) {
         let now = Instant::now();
         let snapshot = Snapshot {
-            jobs: self.farm.standings(now).collect(),
+            jobs: self.farm.job_statuses(now).collect(),
             workers: self
                 .farm
                 .workers()

@@ -3,8 +3,9 @@
 use std::{sync::atomic::AtomicBool, time::Instant};
 
 use quatfarm_codec::file_start;
-use quatfarm_engine::{Engine, EngineError};
 use quatfarm_scene::{Film, Frame, Rows};
+
+use crate::{Engine, EngineError};
 
 /// The image is cut into this many equal strata, and a band from the middle of each is traced.
 const BANDS: u32 = 32;
@@ -27,7 +28,7 @@ pub fn estimate(
     film: &Film,
     tile_rows: u32,
     cancel: &AtomicBool,
-) -> anyhow::Result<Estimate> {
+) -> Result<Estimate, EngineError> {
     let count = film.count().min(FRAMES);
     let weight = f64::from(film.count()) / f64::from(count);
     (0..count).try_fold(
@@ -37,7 +38,8 @@ pub fn estimate(
         },
         |sum, stratum| {
             let frame = film
-                .frame(film.numbers().start() + (2 * stratum + 1) * film.count() / (2 * count))?;
+                .frame(film.numbers().start() + (2 * stratum + 1) * film.count() / (2 * count))
+                .expect("the film was surveyed");
             let one = of_frame(engine, &frame, tile_rows, cancel)?;
             let bytes = one.bytes + file_start("", &frame).len() as f64;
             Ok(Estimate {
@@ -53,7 +55,7 @@ fn of_frame(
     frame: &Frame,
     tile_rows: u32,
     cancel: &AtomicBool,
-) -> anyhow::Result<Estimate> {
+) -> Result<Estimate, EngineError> {
     let height = frame.rows().len();
     let bands = sample_bands(frame, tile_rows);
     let scale = f64::from(height) / f64::from(bands.iter().map(|band| band.len()).sum::<u32>());

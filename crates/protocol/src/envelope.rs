@@ -3,11 +3,17 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::error::{Doing, QueueError};
-
 /// Raise it when a message changes its meaning. Pixels have their own `Revision`.
 /// A new scene field needs no raise: a worker that does not know the field refuses the tile.
 const VERSION: u32 = 2;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error("cannot read a message: {0}")]
+    Malformed(#[from] serde_json::Error),
+    #[error("a message is of version {0}, and this program reads version {VERSION}")]
+    OtherVersion(u32),
+}
 
 #[derive(Serialize, Deserialize)]
 struct Envelope<Body> {
@@ -25,14 +31,12 @@ pub fn seal(body: &impl Serialize) -> Bytes {
         .into()
 }
 
-pub fn open<Body: DeserializeOwned>(payload: &[u8]) -> Result<Body, QueueError> {
-    match serde_json::from_slice(payload).doing("read a message")? {
+pub fn open<Body: DeserializeOwned>(payload: &[u8]) -> Result<Body, Unreadable> {
+    match serde_json::from_slice(payload)? {
         Envelope {
             version: VERSION,
             body,
         } => Ok(body),
-        Envelope { version, .. } => Err(QueueError(format!(
-            "a message is of version {version}, and this program reads version {VERSION}"
-        ))),
+        Envelope { version, .. } => Err(Unreadable::OtherVersion(version)),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use quatfarm_scene::{Backend, Film, Revision, Scheduling, short_digest};
+use quatfarm_scene::{Film, Revision, short_digest};
 use serde::{Deserialize, Serialize};
 
 /// Sixteen hex digits, so it is safe in any subject, consumer name or key.
@@ -65,29 +65,4 @@ pub struct Job {
     pub revision: Revision,
     /// It is only being timed: its image is stored among its segments, and goes with them.
     pub trial: bool,
-}
-
-/// How a job runs. Any of it may change in mid-render.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Policy {
-    pub scheduling: Scheduling,
-    pub suspended: bool,
-    /// The most workers on all of the namespace's jobs together.
-    pub namespace_workers: Option<u32>,
-}
-
-impl Policy {
-    pub fn allows(&self, gpu: bool) -> bool {
-        match self.scheduling.backend {
-            Backend::Any => true,
-            Backend::Gpu => gpu,
-            Backend::Cpu => !gpu,
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Submission {
-    pub job: Job,
-    pub policy: Policy,
 }

@@ -97,11 +97,11 @@ pub enum StitcherOrder {
 pub struct Progress {
     pub stitcher: String,
     pub job: JobId,
-    pub stage: Stage,
+    pub stage: StitchState,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Stage {
+pub enum StitchState {
     Collecting {
         /// Rows that are in the store, or in both NATS and the stitcher. It shrinks if some are lost.
         done: RowSet,

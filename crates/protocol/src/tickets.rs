@@ -32,7 +32,7 @@ impl Tickets {
         hex::encode(self.digest(output).finalize().into_bytes())
     }
 
-    pub(crate) fn admit(&self, output: OutputOf, ticket: &[u8]) -> bool {
+    pub fn admit(&self, output: OutputOf, ticket: &[u8]) -> bool {
         hex::decode(ticket).is_ok_and(|ticket| self.digest(output).verify_slice(&ticket).is_ok())
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// Seconds in each stage, summed over tiles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Spent {
+pub struct StageSeconds {
     /// A worker had room for a tile of a render that it was on, and none to trace.
     pub waiting: f64,
     pub tracing: f64,
@@ -18,7 +18,7 @@ pub struct Spent {
     pub uploading: f64,
 }
 
-impl Spent {
+impl StageSeconds {
     pub fn by_stage(&self) -> [(&'static str, f64); 7] {
         [
             ("waiting", self.waiting),
@@ -32,7 +32,7 @@ impl Spent {
     }
 }
 
-impl AddAssign for Spent {
+impl AddAssign for StageSeconds {
     fn add_assign(&mut self, more: Self) {
         self.waiting += more.waiting;
         self.tracing += more.tracing;
@@ -62,5 +62,5 @@ pub struct Totals {
     pub workers: BTreeMap<String, Contribution>,
     /// Results that came for rows that were done already.
     pub tiles_wasted: u64,
-    pub spent: Spent,
+    pub spent: StageSeconds,
 }

@@ -3,14 +3,15 @@
 use std::future::ready;
 
 use futures::{Stream, StreamExt, stream};
-use quatfarm_dispatch::{Progress, StitcherOrder, StitcherReport, WorkerOrders, WorkerReport};
+use quatfarm_protocol::{Progress, StitcherOrder, StitcherReport, WorkerOrders, WorkerReport};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    Queue, envelope,
+    Queue,
     error::{Doing, QueueError},
     subjects,
 };
+use quatfarm_protocol::envelope;
 
 /// To the dispatcher.
 #[derive(Debug)]

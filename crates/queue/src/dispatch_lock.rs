@@ -1,6 +1,6 @@
 //! One dispatcher to a farm.
 //!
-//! The turn is a subscription, so it ends with its holder's connection and needs no storage. Two that
+//! The lock is a subscription, so it ends with its holder's connection and needs no storage. Two that
 //! start at once hear each other, and the later one yields.
 
 use std::time::{Duration, SystemTime};
@@ -9,7 +9,8 @@ use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Queue, QueueError, envelope, subjects};
+use crate::{Queue, QueueError, subjects};
+use quatfarm_protocol::envelope;
 
 const CLAIM_EVERY: Duration = Duration::from_secs(1);
 /// A holder that does not answer in this time is frozen or cut off.
@@ -22,17 +23,17 @@ struct Claim {
 }
 
 /// Held until it is dropped or lost.
-pub struct Turn(AbortOnDropHandle<()>);
+pub struct DispatchLock(AbortOnDropHandle<()>);
 
-impl Turn {
+impl DispatchLock {
     pub fn is_lost(&self) -> bool {
         self.0.is_finished()
     }
 }
 
 impl Queue {
-    /// `None` while another dispatcher has the turn.
-    pub async fn take_turn(&self) -> Result<Option<Turn>, QueueError> {
+    /// `None` while another dispatcher has the lock.
+    pub async fn take_dispatch_lock(&self) -> Result<Option<DispatchLock>, QueueError> {
         self.require_connection()?;
         let question = async_nats::Request::new().timeout(Some(ANSWER_WITHIN));
         if self
@@ -45,7 +46,7 @@ impl Queue {
         }
         let claims = self.subscribe(subjects::TURN.into()).await?;
         let holder = tokio::spawn(self.clone().hold_turn(claims));
-        Ok(Some(Turn(AbortOnDropHandle::new(holder))))
+        Ok(Some(DispatchLock(AbortOnDropHandle::new(holder))))
     }
 
     async fn hold_turn(self, mut claims: async_nats::Subscriber) {

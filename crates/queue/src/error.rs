@@ -14,3 +14,9 @@ impl<T, E: Display> Doing<T> for Result<T, E> {
         self.map_err(|error| QueueError(format!("cannot {action}: {error}")))
     }
 }
+
+impl From<quatfarm_protocol::envelope::Unreadable> for QueueError {
+    fn from(error: quatfarm_protocol::envelope::Unreadable) -> Self {
+        Self(error.to_string())
+    }
+}

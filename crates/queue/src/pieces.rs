@@ -8,29 +8,16 @@ use std::{
 };
 
 use bytes::{Buf, BufMut, Bytes};
-use quatfarm_dispatch::Spent;
-use quatfarm_scene::Rows;
+use quatfarm_protocol::ResultHead;
 use serde::{Deserialize, Serialize};
 
-use crate::{QueueError, envelope};
+use crate::QueueError;
+use quatfarm_protocol::envelope;
 
 /// Room for the label, the checksum and the subject.
 const OVERHEAD_BYTES: usize = 2048;
 /// A worker sends its pieces back to back, so a result that is this late has lost its worker.
 const ABANDONED: Duration = Duration::from_secs(30);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ResultHead {
-    /// On the film's reel.
-    pub rows: Rows,
-    pub adler: u32,
-    pub hit: bool,
-    pub rays: u64,
-    pub worker: String,
-    pub gpu: bool,
-    pub adapter: String,
-    pub spent: Spent,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct BandResult {
@@ -152,6 +139,9 @@ impl Assembler {
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
+    use quatfarm_protocol::StageSeconds;
+    use quatfarm_scene::Rows;
+
     use super::*;
 
     fn result(data: Vec<u8>) -> BandResult {
@@ -163,7 +153,7 @@ mod tests {
             worker: "w".repeat(70),
             gpu: false,
             adapter: "a".repeat(256),
-            spent: Spent::default(),
+            spent: StageSeconds::default(),
         };
         BandResult { head, data }
     }

@@ -10,7 +10,7 @@ use async_nats::jetstream::{
     consumer::{AckPolicy, pull},
 };
 use futures::StreamExt;
-use quatfarm_dispatch::JobId;
+use quatfarm_protocol::JobId;
 use serde_json::json;
 use tokio::time::Instant;
 

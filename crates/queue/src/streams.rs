@@ -7,7 +7,7 @@ use async_nats::jetstream::{
     stream::{Config, DiscardPolicy, RetentionPolicy, Stream},
 };
 use futures::TryStreamExt;
-use quatfarm_dispatch::JobId;
+use quatfarm_protocol::JobId;
 
 use crate::{
     ACK_WAIT, Queue,

@@ -1,6 +1,6 @@
 //! Every name on NATS. The chart's permissions for workers are written against these.
 
-use quatfarm_dispatch::JobId;
+use quatfarm_protocol::JobId;
 
 pub const TILE_STREAM: &str = "QUATFARM_TILES";
 pub const RESULT_STREAM: &str = "QUATFARM_RESULTS";

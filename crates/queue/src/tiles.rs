@@ -4,39 +4,23 @@ use std::time::Duration;
 
 use async_nats::jetstream::{self, AckKind};
 use futures::StreamExt;
-use quatfarm_dispatch::JobId;
-use quatfarm_scene::{Film, Frame, Revision, Rows};
-use serde::{Deserialize, Serialize};
+use quatfarm_protocol::JobId;
+use quatfarm_protocol::Tile;
+use quatfarm_scene::{Film, Revision, Rows};
 use serde_json::json;
 
 use crate::{
-    Queue, envelope,
+    Queue,
     error::{Doing, QueueError},
     subjects::{self, TILE_STREAM},
 };
+use quatfarm_protocol::envelope;
 
 /// A tile goes to another worker when its own has been silent for this long.
 pub const ACK_WAIT: Duration = Duration::from_secs(6);
 const PULL_TIMEOUT: Duration = Duration::from_secs(2);
 /// Well under the client's limit of 5000 unanswered publishes, with several jobs at once.
 const PUBLISH_BATCH: usize = 256;
-
-/// All that a worker needs. A field that it does not know makes the tile unreadable to it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Tile {
-    pub frame: Frame,
-    pub rows: Rows,
-    /// Where the frame starts on its film's reel.
-    pub top: u32,
-    pub revision: Revision,
-}
-
-impl Tile {
-    pub fn reel_rows(&self) -> Rows {
-        self.rows.shifted_down(self.top)
-    }
-}
 
 pub struct Delivery {
     /// An error if this version cannot trace the tile exactly.
@@ -147,12 +131,14 @@ impl Queue {
             message,
             context: self.jetstream.clone(),
         };
-        let tile = envelope::open(&message.payload).and_then(|tile: Tile| {
-            if tile.rows.is_empty() || !tile.frame.rows().covers(tile.rows) {
-                return Err(QueueError(format!("{} are not in the frame", tile.rows)));
-            }
-            Ok(tile)
-        });
+        let tile = envelope::open(&message.payload)
+            .map_err(QueueError::from)
+            .and_then(|tile: Tile| {
+                if tile.rows.is_empty() || !tile.frame.rows().covers(tile.rows) {
+                    return Err(QueueError(format!("{} are not in the frame", tile.rows)));
+                }
+                Ok(tile)
+            });
         Some(Delivery {
             tile,
             attempt: message.info().ok()?.delivered as u64,

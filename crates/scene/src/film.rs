@@ -7,8 +7,8 @@ use std::{ops::RangeInclusive, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Animation, Backend, Frame, Precision, Refusal, Rows, Scene, animation::Motion, hash, row_cost,
-    tiles,
+    Animation, Backend, Frame, Precision, Rows, Scene, ValidationError, animation::Motion, hash,
+    row_cost, tiles,
 };
 
 /// A film must fit in one NATS message.
@@ -71,7 +71,7 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn check_backend(self, backend: Backend) -> Result<Self, Refusal> {
+    pub fn check_backend(self, backend: Backend) -> Result<Self, ValidationError> {
         let Some(number) = self.first_in_f64.filter(|_| backend == Backend::Gpu) else {
             return Ok(self);
         };
@@ -81,7 +81,7 @@ impl Survey {
             format!("frame {number}")
         };
         let why = "is too fine for a GPU's 32-bit numbers, so it is traced in 64 bits on CPUs; use Any or CPU";
-        Err(Refusal::of(
+        Err(ValidationError::of(
             "spec.scheduling.backend",
             format!("cannot be GPU: {what} {why}"),
         ))
@@ -89,7 +89,7 @@ impl Survey {
 }
 
 impl Film {
-    pub fn new(scene: Scene, animation: Option<Animation>) -> Result<Self, Refusal> {
+    pub fn new(scene: Scene, animation: Option<Animation>) -> Result<Self, ValidationError> {
         let Some(animation) = animation else {
             return Frame::new(scene).map(Self::from);
         };
@@ -98,17 +98,17 @@ impl Film {
         if first > last || last > last_frame {
             let message =
                 format!("must be [first, last], within the film's frames 0 to {last_frame}");
-            return Err(Refusal::of("spec.animation.range", message));
+            return Err(ValidationError::of("spec.animation.range", message));
         }
         if (last - first + 1)
             .checked_mul(scene.image.output().height)
             .is_none_or(|rows| rows == u32::MAX)
         {
             let message = "frames times image.height must be below 4294967295; render it in parts with animation.range";
-            return Err(Refusal::of("spec.animation.frames", message));
+            return Err(ValidationError::of("spec.animation.frames", message));
         }
         if serde_json::json!(animation).to_string().len() > MOST_ANIMATION_BYTES {
-            return Err(Refusal::of(
+            return Err(ValidationError::of(
                 "spec.animation.keyframes",
                 "may take at most 512 KiB as JSON",
             ));
@@ -150,11 +150,11 @@ impl Film {
     }
 
     /// Any frame of the film, in the range or not.
-    pub fn frame(&self, number: u32) -> Result<Frame, Refusal> {
+    pub fn frame(&self, number: u32) -> Result<Frame, ValidationError> {
         match &self.moving {
             Some(moving) if number < moving.animation.frames => moving.frame(number),
             None if number == 0 => Ok(self.first.clone()),
-            _ => Err(Refusal::of(
+            _ => Err(ValidationError::of(
                 "spec.animation.frames",
                 format!("there is no frame {number}"),
             )),
@@ -162,7 +162,7 @@ impl Film {
     }
 
     /// Checks every frame to render. For a long film that takes seconds.
-    pub fn survey(&self) -> Result<Survey, Refusal> {
+    pub fn survey(&self) -> Result<Survey, ValidationError> {
         let mut survey = Survey {
             frames_in_f64: 0,
             first_in_f64: None,
@@ -190,29 +190,6 @@ impl Film {
         match &self.moving {
             Some(moving) => moving.hash.clone(),
             None => self.first.hash(),
-        }
-    }
-
-    pub fn frame_file(&self, number: u32) -> String {
-        format!("frame-{number:05}.{}", self.first.image.extension())
-    }
-
-    /// The number in a name that [`Film::frame_file`] could have made.
-    pub fn number_of_file(&self, name: &str) -> Option<u32> {
-        let number = name
-            .strip_prefix("frame-")?
-            .split('.')
-            .next()?
-            .parse()
-            .ok()?;
-        (self.frame_file(number) == name).then_some(number)
-    }
-
-    /// Where a frame lies within its render's folder in the store.
-    pub fn stored_name(&self, number: u32) -> String {
-        match self.is_still() {
-            true => format!("{}.{}", self.hash(), self.first.image.extension()),
-            false => format!("{}/{}", self.hash(), self.frame_file(number)),
         }
     }
 
@@ -272,7 +249,7 @@ impl Film {
 }
 
 impl Moving {
-    fn frame(&self, number: u32) -> Result<Frame, Refusal> {
+    fn frame(&self, number: u32) -> Result<Frame, ValidationError> {
         Frame::new(self.motion.scene_at(&self.animation, number)).map_err(|mut refusal| {
             for problem in &mut refusal.0 {
                 problem.message = format!("in frame {number}: {}", problem.message);
@@ -295,9 +272,9 @@ impl From<Frame> for Film {
 }
 
 impl TryFrom<Source> for Film {
-    type Error = Refusal;
+    type Error = ValidationError;
 
-    fn try_from(source: Source) -> Result<Self, Refusal> {
+    fn try_from(source: Source) -> Result<Self, ValidationError> {
         Self::new(source.scene, source.animation)
     }
 }

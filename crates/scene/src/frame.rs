@@ -2,19 +2,17 @@
 
 use std::{
     ops::Deref,
-    sync::{Arc, LazyLock, OnceLock},
+    sync::{Arc, OnceLock},
 };
 
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
-    API_VERSION, BLOCK_ROWS, KIND, Palette, Precision, Refusal, Rows, Scene, hash, precision,
-    schema,
+    API_VERSION, BLOCK_ROWS, KIND, Palette, Rows, Scene, ValidationError, hash,
+    scene::SCENE_SCHEMA, schema,
 };
-
-pub(crate) static SCENE_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Scene>);
 
 /// Below this sine of the angle between `up` and the view, rounding would decide the camera's roll.
 const LEAST_UP_SINE: f64 = 1e-9;
@@ -49,7 +47,7 @@ pub struct View {
 }
 
 impl Frame {
-    pub fn new(scene: Scene) -> Result<Self, Refusal> {
+    pub fn new(scene: Scene) -> Result<Self, ValidationError> {
         schema::check(&json!(scene), &SCENE_SCHEMA)?;
         let frame = Self(Arc::new(Checked {
             scene,
@@ -58,27 +56,27 @@ impl Frame {
         frame.image.check()?;
         frame.material.palette.iter().try_for_each(Palette::check)?;
         frame.check_geometry()?;
-        precision::check(&frame)?;
+        frame.check_precision()?;
         Ok(frame)
     }
 
-    fn check_geometry(&self) -> Result<(), Refusal> {
+    fn check_geometry(&self) -> Result<(), ValidationError> {
         // The sum is written as the CRD's rule writes it, so that both round alike.
         let c_squared: f64 = self.fractal.c.iter().map(|part| part * part).sum();
         if c_squared > 4.0 {
             let message = format!("its length must be at most 2, not {}", c_squared.sqrt());
-            return Err(Refusal::of("spec.fractal.c", message));
+            return Err(ValidationError::of("spec.fractal.c", message));
         }
         let position = DVec3::from(self.camera.position);
         let Some(forward) = (DVec3::from(self.camera.look_at) - position).try_normalize() else {
-            return Err(Refusal::of(
+            return Err(ValidationError::of(
                 "spec.camera.lookAt",
                 "must differ from position: the camera stands on its target",
             ));
         };
         let up = DVec3::from(self.camera.up).normalize_or_zero();
         if forward.cross(up).length() < LEAST_UP_SINE {
-            return Err(Refusal::of(
+            return Err(ValidationError::of(
                 "spec.camera.up",
                 "must not be zero or run along the view from position to lookAt",
             ));
@@ -86,15 +84,15 @@ impl Frame {
         let view = self.view();
         if view.aperture > view.focus {
             let message = format!("must be at most the distance in focus, {}", view.focus);
-            return Err(Refusal::of("spec.camera.aperture", message));
+            return Err(ValidationError::of("spec.camera.aperture", message));
         }
         let solid = self.fractal.solid();
         if let Some(index) = solid.cuts.iter().position(|cut| cut.0 == DVec3::ZERO) {
             let field = format!("spec.fractal.cuts[{index}].normal");
-            return Err(Refusal::of(&field, "must not be zero"));
+            return Err(ValidationError::of(&field, "must not be zero"));
         }
         if solid.contains(position) {
-            return Err(Refusal::of(
+            return Err(ValidationError::of(
                 "spec.camera.position",
                 "is inside the solid; any point more than 2 from the origin is outside",
             ));
@@ -125,11 +123,7 @@ impl Frame {
 
     /// How far every ray of the picture runs before it can hit.
     pub fn clear_distance(&self) -> f64 {
-        *(self.0.clear_distance).get_or_init(|| precision::clear_distance(self))
-    }
-
-    pub fn precision(&self) -> Precision {
-        precision::needed(self)
+        *(self.0.clear_distance).get_or_init(|| self.march_clear_distance())
     }
 
     /// The file's rows.
@@ -202,9 +196,9 @@ impl Deref for Frame {
 }
 
 impl TryFrom<Scene> for Frame {
-    type Error = Refusal;
+    type Error = ValidationError;
 
-    fn try_from(scene: Scene) -> Result<Self, Refusal> {
+    fn try_from(scene: Scene) -> Result<Self, ValidationError> {
         Self::new(scene)
     }
 }

@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{Animation, Interpolation, Scene, animation::Motion, frame::SCENE_SCHEMA};
+use crate::{Animation, Interpolation, Scene, animation::Motion, scene::SCENE_SCHEMA};
 
 const FORM_VERSION: &str = "quatfarm scene 1";
 

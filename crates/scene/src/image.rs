@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Refusal;
+use crate::ValidationError;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -227,7 +227,7 @@ impl Image {
     }
 
     /// The rules that span fields.
-    pub(crate) fn check(&self) -> Result<(), Refusal> {
+    pub(crate) fn check(&self) -> Result<(), ValidationError> {
         let region = self.full_size_region();
         let (right, bottom) = (region.left + region.width, region.top + region.height);
         if right > self.width || bottom > self.height {
@@ -235,10 +235,10 @@ impl Image {
                 "reaches to {right} x {bottom}, outside the picture's {} x {} pixels",
                 self.width, self.height
             );
-            return Err(Refusal::of("spec.image.region", message));
+            return Err(ValidationError::of("spec.image.region", message));
         }
         if self.format == Format::Png && !self.layers.is_empty() {
-            return Err(Refusal::of(
+            return Err(ValidationError::of(
                 "spec.image.layers",
                 "needs image.format: exr, because a PNG has no layers",
             ));

@@ -9,7 +9,6 @@ mod manifest;
 mod overrides;
 mod palette;
 mod precision;
-mod refusal;
 mod revision;
 mod rows;
 mod scene;
@@ -18,6 +17,7 @@ mod shading;
 mod solid;
 mod spec;
 mod tiles;
+mod validation_error;
 
 pub use animation::{Animation, Interpolation, Keyframe};
 pub use film::{Film, Survey};
@@ -31,7 +31,6 @@ pub use manifest::{
 pub use overrides::Override;
 pub use palette::{Palette, PaletteName, Stop, Trap};
 pub use precision::Precision;
-pub use refusal::{Problem, Refusal};
 pub use revision::{OtherRevision, Revision};
 pub use rows::{RowSet, Rows};
 pub use scene::{Camera, Cut, Fractal, Light, Material, Scene};
@@ -39,3 +38,4 @@ pub use shading::{Gradient, GradientShape, Occlusion, Shading, ToneCurve};
 pub use solid::{Gap, Solid};
 pub use spec::{Backend, Render, RenderSpec, Scheduling};
 pub use tiles::{BLOCK_ROWS, row_cost, tile_rows};
+pub use validation_error::{Problem, ValidationError};

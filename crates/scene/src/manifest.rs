@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Override, Refusal, Render, Survey, schema::excerpt};
+use crate::{Override, Render, Survey, ValidationError, schema::excerpt};
 
 pub const API_VERSION: &str = "quatfarm.dev/v1alpha1";
 pub const KIND: &str = "JuliaRender";
@@ -43,7 +43,10 @@ pub enum ManifestError {
     #[error("{0}")]
     Syntax(String),
     #[error("{resource}: {refusal}")]
-    Refused { resource: String, refusal: Refusal },
+    Refused {
+        resource: String,
+        refusal: ValidationError,
+    },
     #[error("it holds no resource of kind {KIND}")]
     NoRender,
 }
@@ -129,7 +132,10 @@ fn list_items(mut document: Value) -> Vec<Value> {
     }
 }
 
-fn read_resource(mut resource: Value, overrides: &[Override]) -> Result<Option<Manifest>, Refusal> {
+fn read_resource(
+    mut resource: Value,
+    overrides: &[Override],
+) -> Result<Option<Manifest>, ValidationError> {
     let api_version = text_at(&resource["apiVersion"], "apiVersion")?;
     let kind = text_at(&resource["kind"], "kind")?;
     if !api_version.starts_with("quatfarm") && !kind.eq_ignore_ascii_case(KIND) {
@@ -141,7 +147,7 @@ fn read_resource(mut resource: Value, overrides: &[Override]) -> Result<Option<M
     ] {
         if found != wanted {
             let message = format!("must be {wanted}, not {:?}", excerpt(found));
-            return Err(Refusal::of(field, message));
+            return Err(ValidationError::of(field, message));
         }
     }
     only_fields(&resource, "", &TOP_FIELDS)?;
@@ -149,14 +155,14 @@ fn read_resource(mut resource: Value, overrides: &[Override]) -> Result<Option<M
     only_fields(metadata, "metadata.", &METADATA_FIELDS)?;
     let name = text_at(&metadata["name"], "metadata.name")?.to_owned();
     if !is_resource_name(&name) {
-        return Err(Refusal::of(
+        return Err(ValidationError::of(
             "metadata.name",
             "must be at most 253 lower-case letters, digits, '-' and '.', and start and end with a letter or digit",
         ));
     }
     let namespace = metadata["namespace"].as_str().map(str::to_owned);
     let mut render = match resource["spec"].take() {
-        Value::Null => return Err(Refusal::of("spec", "is required")),
+        Value::Null => return Err(ValidationError::of("spec", "is required")),
         mut spec => {
             overrides
                 .iter()
@@ -174,21 +180,21 @@ fn read_resource(mut resource: Value, overrides: &[Override]) -> Result<Option<M
     }))
 }
 
-fn text_at<'a>(value: &'a Value, field: &str) -> Result<&'a str, Refusal> {
+fn text_at<'a>(value: &'a Value, field: &str) -> Result<&'a str, ValidationError> {
     match value {
         Value::String(text) => Ok(text),
-        Value::Null => Err(Refusal::of(field, "is required")),
-        _ => Err(Refusal::of(field, "must be text; put it in quotes")),
+        Value::Null => Err(ValidationError::of(field, "is required")),
+        _ => Err(ValidationError::of(field, "must be text; put it in quotes")),
     }
 }
 
-fn only_fields(value: &Value, prefix: &str, known: &[&str]) -> Result<(), Refusal> {
+fn only_fields(value: &Value, prefix: &str, known: &[&str]) -> Result<(), ValidationError> {
     let mut names = value
         .as_object()
         .into_iter()
         .flat_map(|fields| fields.keys());
     match names.find(|name| !known.contains(&name.as_str())) {
-        Some(name) => Err(Refusal::of(
+        Some(name) => Err(ValidationError::of(
             &format!("{prefix}{}", excerpt(name)),
             "unknown field; check its spelling and indentation",
         )),

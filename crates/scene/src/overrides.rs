@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde_json::{Value, json};
 
-use crate::{Refusal, manifest::yaml_options, schema::type_of, spec::SPEC_SCHEMA};
+use crate::{ValidationError, manifest::yaml_options, schema::type_of, spec::SPEC_SCHEMA};
 
 #[derive(Clone, Debug)]
 pub struct Override {
@@ -40,7 +40,7 @@ impl FromStr for Override {
 }
 
 impl Override {
-    pub(crate) fn apply(&self, spec: &mut Value) -> Result<(), Refusal> {
+    pub(crate) fn apply(&self, spec: &mut Value) -> Result<(), ValidationError> {
         let (mut place, mut schema) = (spec, &*SPEC_SCHEMA);
         for (depth, step) in self.steps.iter().enumerate() {
             // One number of a list that the manifest leaves out is set within that list's default.
@@ -65,7 +65,10 @@ impl Override {
                     let parent = [&["spec".to_owned()], &self.steps[..depth]]
                         .concat()
                         .join(".");
-                    return Err(Refusal::of(&parent, format!("has no part {step:?} to set")));
+                    return Err(ValidationError::of(
+                        &parent,
+                        format!("has no part {step:?} to set"),
+                    ));
                 }
             };
         }

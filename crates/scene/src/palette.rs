@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Refusal, scene::BRIGHTEST};
+use crate::{ValidationError, scene::BRIGHTEST};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -85,10 +85,10 @@ impl Palette {
         self.name.stops().iter().map(stop).collect()
     }
 
-    pub(crate) fn check(&self) -> Result<(), Refusal> {
+    pub(crate) fn check(&self) -> Result<(), ValidationError> {
         let backwards = |pair: &[Stop]| pair[1].at < pair[0].at;
         match self.stops.windows(2).position(backwards) {
-            Some(before) => Err(Refusal::of(
+            Some(before) => Err(ValidationError::of(
                 &format!("spec.material.palette.stops[{}].at", before + 1),
                 "must not be less than that of the stop before it",
             )),

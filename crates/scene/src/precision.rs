@@ -1,7 +1,7 @@
 //! How finely a frame must be traced, and whether 32-bit floats can do it. It follows from the
 //! scene alone, so every worker decides alike.
 
-use crate::{Frame, Refusal};
+use crate::{Frame, ValidationError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
@@ -41,26 +41,53 @@ impl Frame {
         let depth_in_corner = near / half_diagonal(self).hypot(1.0);
         view.aperture * (1.0 - depth_in_corner / view.focus).max(far / view.focus - 1.0)
     }
-}
 
-pub(crate) fn clear_distance(frame: &Frame) -> f64 {
-    let view = frame.view();
-    let spread = half_diagonal(frame) + frame.tolerance_per_distance();
-    let solid = frame.fractal.solid();
-    // A ray from the lens's rim strays from the pinhole's by up to this, per unit of way.
-    let slant = view.aperture / view.focus;
-    let mut clear = ((view.origin.length() - 2.0 - view.aperture) / (1.0 + slant)).max(0.0);
-    // Marches one cone around the whole view, for as long as that gains much.
-    for _ in 0..64 {
-        let radius = clear * spread + frame.blur_between(clear, clear);
-        let step = (solid.clearance(view.origin + view.forward * clear) - radius) / (1.0 + slant);
-        if step > clear / 100.0 {
-            clear += step;
+    pub(crate) fn march_clear_distance(&self) -> f64 {
+        let view = self.view();
+        let spread = half_diagonal(self) + self.tolerance_per_distance();
+        let solid = self.fractal.solid();
+        // A ray from the lens's rim strays from the pinhole's by up to this, per unit of way.
+        let slant = view.aperture / view.focus;
+        let mut clear = ((view.origin.length() - 2.0 - view.aperture) / (1.0 + slant)).max(0.0);
+        // Marches one cone around the whole view, for as long as that gains much.
+        for _ in 0..64 {
+            let radius = clear * spread + self.blur_between(clear, clear);
+            let step =
+                (solid.clearance(view.origin + view.forward * clear) - radius) / (1.0 + slant);
+            if step > clear / 100.0 {
+                clear += step;
+            } else {
+                break;
+            }
+        }
+        clear
+    }
+
+    pub fn precision(&self) -> Precision {
+        if finest_tolerance(self) < FINEST_SINGLE || half_diagonal(self) > WIDEST_SINGLE {
+            Precision::Double
         } else {
-            break;
+            Precision::Single
         }
     }
-    clear
+
+    pub(crate) fn check_precision(&self) -> Result<(), ValidationError> {
+        // A far camera's own position is rounded too, which may cost half a pixel at most.
+        let camera_rounding = f64::EPSILON * self.view().origin.length() / 10.0;
+        if self.camera.aperture > 0.0 && self.clear_distance() == 0.0 {
+            return Err(ValidationError::of(
+                "spec.camera.aperture",
+                "the lens is too wide for a camera this near the solid; lower it or move the camera back",
+            ));
+        }
+        if finest_tolerance(self) < FINEST_DOUBLE.max(camera_rounding) {
+            return Err(ValidationError::of(
+                "spec.camera.fov",
+                "the view is finer than 64-bit numbers can resolve; widen it, use fewer pixels or move the camera off the surface",
+            ));
+        }
+        Ok(())
+    }
 }
 
 /// From the picture's middle to its farthest sample, at distance 1.
@@ -81,32 +108,6 @@ fn finest_tolerance(frame: &Frame) -> f64 {
     frame.tolerance_per_distance() * clear / coarseness
 }
 
-pub(crate) fn needed(frame: &Frame) -> Precision {
-    if finest_tolerance(frame) < FINEST_SINGLE || half_diagonal(frame) > WIDEST_SINGLE {
-        Precision::Double
-    } else {
-        Precision::Single
-    }
-}
-
-pub(crate) fn check(frame: &Frame) -> Result<(), Refusal> {
-    // A far camera's own position is rounded too, which may cost half a pixel at most.
-    let camera_rounding = f64::EPSILON * frame.view().origin.length() / 10.0;
-    if frame.camera.aperture > 0.0 && frame.clear_distance() == 0.0 {
-        return Err(Refusal::of(
-            "spec.camera.aperture",
-            "the lens is too wide for a camera this near the solid; lower it or move the camera back",
-        ));
-    }
-    if finest_tolerance(frame) < FINEST_DOUBLE.max(camera_rounding) {
-        return Err(Refusal::of(
-            "spec.camera.fov",
-            "the view is finer than 64-bit numbers can resolve; widen it, use fewer pixels or move the camera off the surface",
-        ));
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use glam::DVec3;
@@ -114,7 +115,7 @@ mod tests {
     use super::*;
     use crate::{Fractal, Scene};
 
-    fn precision(edit: impl FnOnce(&mut Scene)) -> Result<Precision, Refusal> {
+    fn precision(edit: impl FnOnce(&mut Scene)) -> Result<Precision, ValidationError> {
         let mut scene = Scene::new([-0.162, 0.163, 0.56, -0.599]);
         edit(&mut scene);
         Frame::new(scene).map(|frame| frame.precision())

@@ -4,10 +4,16 @@
 //! schema, by the API server on a cluster and by [`crate::schema`] everywhere else.
 //! Defaults are frozen: stored resources and scene hashes both leave them out.
 
+use std::sync::LazyLock;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Image, Palette, Shading};
+use serde_json::Value;
+
+use crate::{Image, Palette, Shading, schema};
+
+pub(crate) static SCENE_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Scene>);
 
 const FARTHEST: f64 = 1e12;
 pub(crate) const BRIGHTEST: f64 = 1e6;

@@ -4,7 +4,7 @@
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Map, Value};
 
-use crate::{Problem, Refusal};
+use crate::{Problem, ValidationError};
 
 const DECIMAL_COMMAS: &str = "decimal commas split a number in two, so write 0.5, not 0,5";
 
@@ -40,13 +40,13 @@ pub(crate) fn normalise(value: &mut Value, schema: &Value) {
     }
 }
 
-pub(crate) fn check(value: &Value, schema: &Value) -> Result<(), Refusal> {
+pub(crate) fn check(value: &Value, schema: &Value) -> Result<(), ValidationError> {
     let mut checker = Checker::default();
     checker.value("spec", value, schema);
     if checker.problems.is_empty() {
         Ok(())
     } else {
-        Err(Refusal(checker.problems))
+        Err(ValidationError(checker.problems))
     }
 }
 

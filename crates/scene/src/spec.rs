@@ -6,7 +6,7 @@ use schemars::{JsonSchema, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Animation, Film, Refusal, Scene, Survey, schema};
+use crate::{Animation, Film, Scene, Survey, ValidationError, schema};
 
 pub(crate) static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<RenderSpec>);
 
@@ -113,11 +113,12 @@ pub struct Render {
 
 impl Render {
     /// Checks a resource's `spec`. A local render and the operator both come through here.
-    pub fn from_spec(mut spec: Value) -> Result<Self, Refusal> {
+    pub fn from_spec(mut spec: Value) -> Result<Self, ValidationError> {
         schema::normalise(&mut spec, &SPEC_SCHEMA);
         schema::check(&spec, &SPEC_SCHEMA)?;
-        let spec: RenderSpec = serde_path_to_error::deserialize(spec)
-            .map_err(|error| Refusal::of(&format!("spec.{}", error.path()), error.inner()))?;
+        let spec: RenderSpec = serde_path_to_error::deserialize(spec).map_err(|error| {
+            ValidationError::of(&format!("spec.{}", error.path()), error.inner())
+        })?;
         Ok(Self {
             film: Film::new(spec.scene, spec.animation)?,
             scheduling: spec.scheduling,
@@ -128,7 +129,7 @@ impl Render {
     }
 
     /// Checks every frame. For a long film that takes seconds.
-    pub fn survey(&self) -> Result<Survey, Refusal> {
+    pub fn survey(&self) -> Result<Survey, ValidationError> {
         self.film.survey()?.check_backend(self.scheduling.backend)
     }
 }

@@ -12,7 +12,7 @@ const MOST_TILE_BYTES: u64 = 4 << 20;
 pub const BLOCK_ROWS: u32 = 4;
 
 /// A row's estimated work, in pixels of the default scene with one sample. The factors are fitted to
-/// the CPU tracer, as the example `looks_cost` of the engine shows.
+/// the CPU tracer, as `bench/run looks` shows.
 pub fn row_cost(frame: &Frame) -> u64 {
     let factor = |is_on: bool, factor: f64| if is_on { factor } else { 1.0 };
     // Smooth pixels stop after four samples, and the fewer of the rest go on, the more noise is allowed.

@@ -14,9 +14,9 @@ pub struct Problem {
 
 /// One or more problems with a spec.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub struct Refusal(pub Vec<Problem>);
+pub struct ValidationError(pub Vec<Problem>);
 
-impl Refusal {
+impl ValidationError {
     pub fn of(field: &str, message: impl fmt::Display) -> Self {
         Self(vec![Problem {
             field: field.to_owned(),
@@ -25,7 +25,7 @@ impl Refusal {
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for ValidationError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, problem) in self.0.iter().take(MOST_SHOWN).enumerate() {
             let separator = if index == 0 { "" } else { "; " };

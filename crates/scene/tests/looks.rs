@@ -120,7 +120,7 @@ fn a_region_s_size_decides_the_work() {
 
 #[test]
 fn every_example_is_a_valid_manifest() {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
     let paths: Vec<_> = std::fs::read_dir(folder)
         .unwrap()
         .map(|entry| entry.unwrap().path())

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use quatfarm_scene::Rows;
 
-use crate::{TileFailure, WorkerProfile};
+use quatfarm_protocol::{TileFailure, WorkerProfile};
 
 const MACHINES_TO_CONVICT: usize = 3;
 /// On a farm too small for that, every worker must have failed, and this many times in all.

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{JobId, WorkerOrders, WorkerReport};
+use quatfarm_protocol::{JobId, WorkerOrders, WorkerReport};
 
 /// Heartbeats come at least every second, so this is three missed ones and some slack.
 const SILENCE: Duration = Duration::from_millis(3500);

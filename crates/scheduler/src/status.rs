@@ -8,10 +8,10 @@ use std::{
 
 use quatfarm_scene::Backend;
 
-use crate::Stored;
+use quatfarm_protocol::Stored;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Standing {
+pub struct JobStatus {
     /// Unknown until a stitcher has looked at the store.
     pub rows_done: Option<u32>,
     /// Workers that hold a tile of it.

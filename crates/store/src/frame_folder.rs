@@ -7,11 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use quatfarm_codec::{HEADER_BYTES, other_revision};
-use quatfarm_scene::{Film, Render};
-use serde_json::Value;
+use quatfarm_codec::{HEADER_BYTES, carried, other_revision};
+use quatfarm_scene::Film;
 
-use crate::embedded;
+use crate::keys;
 
 const END_BYTES: u64 = 16;
 
@@ -52,7 +51,7 @@ fn finished(folder: &Path, film: &Film) -> anyhow::Result<Vec<u32>> {
         let path = entry?.path();
         let Some(number) = path
             .file_name()
-            .and_then(|name| film.number_of_file(name.to_str()?))
+            .and_then(|name| keys::number_of_file(film, name.to_str()?))
         else {
             continue;
         };
@@ -71,7 +70,7 @@ fn finished(folder: &Path, film: &Film) -> anyhow::Result<Vec<u32>> {
 }
 
 pub fn frame_path(folder: &Path, film: &Film, number: u32) -> PathBuf {
-    folder.join(film.frame_file(number))
+    folder.join(keys::frame_file(film, number))
 }
 
 /// False for this film's own frame, cut short by a power failure or a copy.
@@ -80,19 +79,12 @@ fn is_finished(path: &Path, film: &Film, number: u32) -> anyhow::Result<bool> {
         bail!("the film has no frame {number}");
     };
     let (start, end) = ends_of(path)?;
-    if start.is_empty() || embedded::ends_before_its_manifest(&start, &end) {
+    if start.is_empty() || carried::ends_before_its_manifest(&start, &end) {
         return Ok(false);
     }
-    let mut manifest: Value = serde_json::from_str(&embedded::manifest(&start)?)?;
-    let found = Render::from_spec(
-        manifest
-            .get_mut("spec")
-            .map(Value::take)
-            .unwrap_or_default(),
-    )?;
-    ensure!(*found.film.first() == wanted, "it shows another scene");
+    ensure!(carried::frame(&start)? == wanted, "it shows another scene");
     let length = path.metadata()?.len();
-    Ok(embedded::is_whole(&wanted.image, &start, &end, length))
+    Ok(carried::is_whole(&wanted.image, &start, &end, length))
 }
 
 fn ends_of(path: &Path) -> io::Result<(Vec<u8>, Vec<u8>)> {

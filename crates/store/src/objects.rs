@@ -1,80 +1,35 @@
-//! The installer's bucket or folder, and where things lie in it.
-//!
-//! Images go to `<namespace>/<name>/<scene hash>.png`. Unfinished work goes to `_segments/<job>/`,
-//! which no namespace can be called.
+//! The installer's bucket or folder: reading, listing and deleting what [`crate::keys`] names.
 
-use std::{collections::BTreeMap, error::Error, io, path::PathBuf, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard},
+};
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt};
-use object_store::{ObjectStore, ObjectStoreExt, PutPayload, local::LocalFileSystem, path::Path};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
+use object_store::{
+    GetOptions, ObjectStore, ObjectStoreExt, PutPayload, local::LocalFileSystem, path::Path,
+};
 use quatfarm_codec::{HEADER_BYTES, other_revision};
-use quatfarm_dispatch::{Job, JobId};
+use quatfarm_protocol::{Job, JobId};
 use url::Url;
 
-use crate::{clouds, draft, segment::Segment};
+use crate::{
+    Output, Segment, StoreError, clouds, durable,
+    keys::{self, Keys},
+};
 
-const SEGMENTS: &str = "_segments";
-const CAUSE_CHARS: usize = 400;
-
-/// Its text is safe to show: see [`without_secrets`].
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("{0}")]
-    Missing(String),
-    #[error("{0}")]
-    Failed(String),
-}
-
-impl From<object_store::Error> for StoreError {
-    fn from(error: object_store::Error) -> Self {
-        let mut text = error.to_string();
-        // "error sending request" leaves out whether it was the name, the port or the certificate.
-        let root = std::iter::successors(error.source(), |cause| (*cause).source()).last();
-        if let Some(root) = root
-            .map(ToString::to_string)
-            .filter(|root| !text.contains(root))
-        {
-            text += &format!(": {root}");
-        }
-        let text = without_secrets(&text);
-        match error {
-            object_store::Error::NotFound { .. } => Self::Missing(text),
-            _ => Self::Failed(text),
-        }
-    }
-}
-
-impl From<io::Error> for StoreError {
-    fn from(error: io::Error) -> Self {
-        Self::Failed(error.to_string())
-    }
-}
-
-/// A URL's query can hold a signature, and S3 echoes the key's id and session token in the body of
-/// some errors. Of the body, only its code is kept.
-fn without_secrets(error: &str) -> String {
-    let (before_body, body) = error.split_once(['<', '{']).unwrap_or((error, ""));
-    let code = body
-        .split_once("<Code>")
-        .and_then(|(_, rest)| rest.split('<').next());
-    let words = before_body
-        .split_whitespace()
-        .filter_map(|word| word.split('?').next());
-    words
-        .chain(code)
-        .collect::<Vec<_>>()
-        .join(" ")
-        .chars()
-        .take(CAUSE_CHARS)
-        .collect()
-}
+/// Files are read piece by piece, because a cloud store's timeout covers a whole answer, however slow its reader.
+const PIECE_BYTES: u64 = 4 << 20;
 
 #[derive(Clone)]
 pub struct Store {
     pub(crate) objects: Arc<dyn ObjectStore>,
     pub(crate) folder: Option<PathBuf>,
-    prefix: Path,
+    pub(crate) keys: Keys,
+    handed_over: Arc<Mutex<BTreeMap<JobId, BTreeSet<u32>>>>,
     url: String,
 }
 
@@ -112,7 +67,8 @@ impl Store {
         Ok(Self {
             objects,
             folder: None,
-            prefix,
+            keys: Keys(prefix),
+            handed_over: Arc::default(),
             url: location.trim_end_matches('/').into(),
         })
     }
@@ -124,7 +80,8 @@ impl Store {
         Ok(Self {
             objects: Arc::new(LocalFileSystem::new_with_prefix(&folder)?),
             folder: Some(folder),
-            prefix: Path::default(),
+            keys: Keys::default(),
+            handed_over: Arc::default(),
             url: url.as_str().trim_end_matches('/').into(),
         })
     }
@@ -133,56 +90,87 @@ impl Store {
         &self.url
     }
 
-    pub(crate) fn folder_of(&self, namespace: &str, name: &str) -> Path {
-        self.prefix.clone().join(namespace).join(name)
-    }
-
-    fn output_path(&self, job: &Job) -> Path {
-        match job.trial {
-            true => self.work_path(job.id),
-            false => self.folder_of(&job.namespace, &job.name),
-        }
-    }
-
-    pub(crate) fn frame_path(&self, job: &Job, number: u32) -> Path {
-        job.film
-            .stored_name(number)
-            .split('/')
-            .fold(self.output_path(job), Path::join)
-    }
-
     /// Of the still, or of the folder of a film's frames.
-    pub(crate) fn output_url(&self, job: &Job) -> String {
-        let last = if job.film.is_still() {
-            job.film.stored_name(0)
-        } else {
-            job.film.hash() + "/"
-        };
-        format!("{}/{}/{}/{last}", self.url, job.namespace, job.name)
+    pub fn output_url(&self, job: &Job) -> String {
+        format!("{}/{}", self.url, keys::output(job))
     }
 
-    pub(crate) fn work_path(&self, job: JobId) -> Path {
-        self.prefix.clone().join(SEGMENTS).join(job.to_string())
+    /// A file in a render's folder: its size, and its bytes.
+    pub async fn read(
+        &self,
+        namespace: &str,
+        name: &str,
+        file: &str,
+    ) -> Result<(u64, impl Stream<Item = Result<Bytes, StoreError>> + use<>), StoreError> {
+        let (objects, key) = (self.objects.clone(), self.keys.file(namespace, name, file));
+        let object = objects.head(&key).await?;
+        let size = object.size;
+        let pieces = stream::iter((0..size).step_by(PIECE_BYTES as usize)).then(move |start| {
+            let (objects, key) = (objects.clone(), key.clone());
+            // Pieces of two versions of an image would not make an image.
+            let options = GetOptions::new()
+                .with_range(Some(start..size.min(start + PIECE_BYTES)))
+                .with_if_match(object.e_tag.clone());
+            async move { Ok(objects.get_opts(&key, options).await?.bytes().await?) }
+        });
+        Ok((size, pieces))
+    }
+
+    /// These frames are with the job's owner. This process counts them as finished, though they take no room here.
+    pub fn note_handed_over(&self, job: JobId, numbers: impl IntoIterator<Item = u32>) {
+        self.handed_over().entry(job).or_default().extend(numbers);
+    }
+
+    fn handed_over(&self) -> MutexGuard<'_, BTreeMap<JobId, BTreeSet<u32>>> {
+        self.handed_over.lock().expect("it cannot panic")
+    }
+
+    /// Moves a frame out of the store into a file on this machine, and says whether it was finished.
+    pub async fn hand_over(
+        &self,
+        job: &Job,
+        number: u32,
+        to: &std::path::Path,
+    ) -> anyhow::Result<bool> {
+        let file = keys::stored_name(&job.film, number);
+        let pieces = match self.read(&job.namespace, &job.name, &file).await {
+            Err(StoreError::Missing(_)) => return Ok(false),
+            found => found?.1,
+        };
+        let (mut output, mut pieces) = (Output::create(to)?, std::pin::pin!(pieces));
+        while let Some(piece) = pieces.try_next().await? {
+            tokio::task::block_in_place(|| output.write(&piece))?;
+        }
+        tokio::task::block_in_place(|| output.finish())?;
+        self.note_handed_over(job.id, [number]);
+        self.objects.delete(&self.keys.frame(job, number)).await?;
+        Ok(true)
     }
 
     /// The sizes of the job's finished frames, by number. The hash in their path says that they are its own.
-    pub(crate) async fn frames(&self, job: &Job) -> Result<BTreeMap<u32, u64>, StoreError> {
+    pub async fn frames(&self, job: &Job) -> Result<BTreeMap<u32, u64>, StoreError> {
+        let mut frames = self.stored_frames(job).await?;
+        for &number in self.handed_over().get(&job.id).into_iter().flatten() {
+            frames.entry(number).or_insert(0);
+        }
+        Ok(frames)
+    }
+
+    async fn stored_frames(&self, job: &Job) -> Result<BTreeMap<u32, u64>, StoreError> {
         let film = &job.film;
         if film.is_still() {
-            return match self.objects.head(&self.frame_path(job, 0)).await {
+            return match self.objects.head(&self.keys.frame(job, 0)).await {
                 Ok(object) => Ok([(0, object.size)].into()),
                 Err(object_store::Error::NotFound { .. }) => Ok(BTreeMap::new()),
                 Err(error) => Err(error.into()),
             };
         }
-        let objects = self
-            .objects
-            .list(Some(&self.output_path(job).join(film.hash())));
+        let objects = self.objects.list(Some(&self.keys.film(job)));
         let frames = objects.try_filter_map(async |object| {
             let number = object
                 .location
                 .filename()
-                .and_then(|name| film.number_of_file(name));
+                .and_then(|name| keys::number_of_file(film, name));
             Ok(number.map(|number| (number, object.size)))
         });
         let mut frames: BTreeMap<u32, u64> = frames.try_collect().await?;
@@ -201,7 +189,7 @@ impl Store {
     async fn check_revision(&self, job: &Job, number: u32) -> Result<(), StoreError> {
         let start = self
             .objects
-            .get_range(&self.frame_path(job, number), 0..HEADER_BYTES)
+            .get_range(&self.keys.frame(job, number), 0..HEADER_BYTES)
             .await?;
         match other_revision(&start) {
             None => Ok(()),
@@ -213,22 +201,22 @@ impl Store {
     }
 
     /// Makes the names of the job's frames last through a power failure. A bucket needs no telling.
-    pub(crate) async fn settle(&self, job: &Job) {
+    pub async fn settle(&self, job: &Job) {
         if let Some(root) = self.folder.clone() {
-            let file = root.join(self.frame_path(job, *job.film.numbers().start()).as_ref());
+            let file = root.join(self.keys.frame(job, *job.film.numbers().start()).as_ref());
             // Some network file systems cannot sync a folder, and that must not fail a render.
             if let Ok(Err(error)) =
-                tokio::task::spawn_blocking(move || draft::sync_folders(&file, &root)).await
+                tokio::task::spawn_blocking(move || durable::sync_folders(&file, &root)).await
             {
                 tracing::warn!(job = %job.id, "cannot sync the image's folder: {error}");
             }
         }
     }
 
-    pub(crate) async fn segments(&self, job: JobId) -> Result<Vec<Segment>, StoreError> {
+    pub async fn segments(&self, job: JobId) -> Result<Vec<Segment>, StoreError> {
         let objects: Vec<_> = self
             .objects
-            .list(Some(&self.work_path(job)))
+            .list(Some(&self.keys.work(job)))
             .try_collect()
             .await?;
         let named = objects
@@ -237,24 +225,20 @@ impl Store {
         Ok(named.collect())
     }
 
-    pub(crate) async fn put_segment(
+    pub async fn put_segment(
         &self,
         job: JobId,
         segment: Segment,
         data: PutPayload,
     ) -> Result<(), StoreError> {
         self.objects
-            .put(&self.work_path(job).join(segment.name()), data)
+            .put(&self.keys.segment(job, segment), data)
             .await?;
         Ok(())
     }
 
-    pub(crate) async fn get_segment(
-        &self,
-        job: JobId,
-        segment: Segment,
-    ) -> Result<Bytes, StoreError> {
-        let path = self.work_path(job).join(segment.name());
+    pub async fn get_segment(&self, job: JobId, segment: Segment) -> Result<Bytes, StoreError> {
+        let path = self.keys.segment(job, segment);
         let bytes = self.objects.get(&path).await?.bytes().await?;
         if crc32fast::hash(&bytes) != segment.crc {
             self.objects.delete(&path).await?;
@@ -265,14 +249,13 @@ impl Store {
         Ok(bytes)
     }
 
-    pub(crate) async fn delete_segments(
+    pub async fn delete_segments(
         &self,
         job: JobId,
         segments: Vec<Segment>,
     ) -> Result<(), StoreError> {
-        let folder = self.work_path(job);
-        let paths = futures::stream::iter(segments)
-            .map(move |segment| Ok(folder.clone().join(segment.name())));
+        let keys = self.keys.clone();
+        let paths = stream::iter(segments).map(move |segment| Ok(keys.segment(job, segment)));
         Ok(self
             .objects
             .delete_stream(paths.boxed())
@@ -281,10 +264,10 @@ impl Store {
     }
 
     /// The jobs that have unfinished work here.
-    pub(crate) async fn jobs_with_work(&self) -> Result<Vec<JobId>, StoreError> {
+    pub async fn jobs_with_work(&self) -> Result<Vec<JobId>, StoreError> {
         let listing = self
             .objects
-            .list_with_delimiter(Some(&self.prefix.clone().join(SEGMENTS)))
+            .list_with_delimiter(Some(&self.keys.all_work()))
             .await?;
         Ok(listing
             .common_prefixes
@@ -293,11 +276,10 @@ impl Store {
             .collect())
     }
 
-    pub(crate) async fn discard_work(&self, job: JobId) -> Result<(), StoreError> {
+    pub async fn discard_work(&self, job: JobId) -> Result<(), StoreError> {
         // A killed write leaves a staging file, which object_store does not list.
         if let Some(folder) = &self.folder {
-            return match tokio::fs::remove_dir_all(folder.join(SEGMENTS).join(job.to_string()))
-                .await
+            return match tokio::fs::remove_dir_all(folder.join(self.keys.work(job).as_ref())).await
             {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
                 _ => Ok(()),
@@ -305,7 +287,7 @@ impl Store {
         }
         let paths = self
             .objects
-            .list(Some(&self.work_path(job)))
+            .list(Some(&self.keys.work(job)))
             .map_ok(|object| object.location);
         self.objects
             .delete_stream(paths.boxed())
@@ -318,16 +300,6 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn errors_lose_their_secrets_and_keep_their_cause() {
-        let error = "Error performing PUT https://x.example/a.png?sv=1&sig=SECRET in 3ms - 403 Forbidden: \
-            <?xml version=\"1.0\"?><Error><Code>SignatureDoesNotMatch</Code><AWSAccessKeyId>SECRET</AWSAccessKeyId>";
-        assert_eq!(
-            without_secrets(error),
-            "Error performing PUT https://x.example/a.png in 3ms - 403 Forbidden: SignatureDoesNotMatch"
-        );
-    }
 
     #[test]
     fn a_url_that_could_leak_or_go_anywhere_is_refused() {

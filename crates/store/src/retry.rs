@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use tokio::{sync::watch, time::sleep};
+use backon::{ExponentialBuilder, Retryable};
+use tokio::sync::watch;
 
 use crate::StoreError;
 
@@ -11,9 +12,9 @@ const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
-pub struct Patience(watch::Sender<Option<String>>);
+pub struct Retrier(watch::Sender<Option<String>>);
 
-impl Patience {
+impl Retrier {
     /// Why the store holds the job up, while it does.
     pub fn trouble(&self) -> watch::Receiver<Option<String>> {
         self.0.subscribe()
@@ -49,27 +50,16 @@ impl Patience {
     where
         Call: Future<Output = Result<T, StoreError>>,
     {
-        let mut pauses = Pauses::default();
-        loop {
-            match self.watch(call()).await {
-                Ok(value) => {
-                    self.clear();
-                    return value;
-                }
-                Err(error) => self.note(error.to_string()),
-            }
-            pauses.wait().await;
-        }
+        let tries = (|| self.watch(call())).retry(pauses());
+        let value = tries.notify(|error, _| self.note(error.to_string())).await;
+        self.clear();
+        value.expect("there is no last try")
     }
 }
 
-/// Pauses that double, up to a few seconds.
-#[derive(Default)]
-pub struct Pauses(Duration);
-
-impl Pauses {
-    pub async fn wait(&mut self) {
-        self.0 = (2 * self.0).clamp(FIRST_PAUSE, LONGEST_PAUSE);
-        sleep(self.0).await;
-    }
+/// Pauses that double up to a few seconds, without end.
+pub fn pauses() -> ExponentialBuilder {
+    (ExponentialBuilder::new().with_min_delay(FIRST_PAUSE))
+        .with_max_delay(LONGEST_PAUSE)
+        .without_max_times()
 }

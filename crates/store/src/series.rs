@@ -1,32 +1,79 @@
-//! Puts a film's frames in their places on other threads, so that tracing does not wait for the disk.
+//! A render's files on this machine, written one after another. Other threads put them in their
+//! places, so that tracing does not wait for the disk.
 
 use std::{
+    iter::Peekable,
     path::PathBuf,
     sync::mpsc,
     thread::{self, JoinHandle},
 };
 
-use anyhow::Context;
-
-use crate::output::Output;
+use crate::{Output, durable::DurableFile};
 
 /// Enough for 1600 frames a second on a disk that takes 5 ms to sync.
 const THREADS: usize = 8;
 
+pub struct FileSeries<Paths: Iterator> {
+    paths: Peekable<Paths>,
+    open: Option<Output>,
+    finishers: Finishers,
+}
+
+impl<Paths: Iterator<Item = PathBuf>> FileSeries<Paths> {
+    /// It opens the first at once, so that a path that cannot be written costs no render.
+    pub fn new(paths: Paths) -> anyhow::Result<Self> {
+        let mut series = Self {
+            paths: paths.peekable(),
+            open: None,
+            finishers: Finishers::default(),
+        };
+        series.open_next().map(|()| series)
+    }
+
+    fn open_next(&mut self) -> anyhow::Result<()> {
+        self.open = self
+            .paths
+            .next()
+            .map(|path| Output::create(&path))
+            .transpose()?;
+        Ok(())
+    }
+
+    pub fn write(&mut self, bytes: &[u8], ends_file: bool) -> anyhow::Result<()> {
+        self.open
+            .as_mut()
+            .expect("there is a file for these bytes")
+            .write(bytes)?;
+        match self.open.take_if(|_| ends_file) {
+            None => Ok(()),
+            Some(output) if self.paths.peek().is_none() => output.finish(),
+            Some(output) => self
+                .finishers
+                .finish(output)
+                .and_then(|()| self.open_next()),
+        }
+    }
+
+    /// Until every file that has ended is in its place.
+    pub fn wait(&mut self) -> anyhow::Result<()> {
+        self.finishers.wait()
+    }
+}
+
 #[derive(Default)]
-pub struct Finishers {
+struct Finishers {
     threads: Vec<Finisher>,
     handed_out: usize,
 }
 
 struct Finisher {
-    inbox: mpsc::SyncSender<(Output, PathBuf)>,
+    inbox: mpsc::SyncSender<Output>,
     thread: JoinHandle<anyhow::Result<()>>,
 }
 
 impl Finishers {
     /// Blocks while the disk is behind. The failure that it reports is an earlier file's.
-    pub fn finish(&mut self, output: Output, path: PathBuf) -> anyhow::Result<()> {
+    fn finish(&mut self, output: Output) -> anyhow::Result<()> {
         if (self.threads.iter()).any(|finisher| finisher.thread.is_finished()) {
             return self.wait();
         }
@@ -37,11 +84,11 @@ impl Finishers {
             let thread = thread::spawn(|| files.into_iter().try_for_each(finish));
             self.threads.push(Finisher { inbox, thread });
         }
-        let sent = self.threads[turn].inbox.send((output, path));
+        let sent = self.threads[turn].inbox.send(output);
         sent.or_else(|_| self.wait())
     }
 
-    pub fn wait(&mut self) -> anyhow::Result<()> {
+    fn wait(&mut self) -> anyhow::Result<()> {
         let outcomes = self.threads.drain(..).map(|Finisher { inbox, thread }| {
             drop(inbox);
             thread.join().expect("finishing a file does not panic")
@@ -51,15 +98,17 @@ impl Finishers {
     }
 }
 
-fn finish((output, path): (Output, PathBuf)) -> anyhow::Result<()> {
-    (output.finish_frame(&path)).with_context(|| format!("cannot write {}", path.display()))
+/// If a power failure takes a frame's name away, resuming makes the frame again.
+fn finish(output: Output) -> anyhow::Result<()> {
+    output.finish_by(DurableFile::finish_quickly)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::io::{self, Write};
+    use std::io;
 
     use super::*;
+    use crate::output::Sink;
 
     #[test]
     fn every_file_is_placed_and_any_failure_is_reported_by_its_path() {
@@ -71,11 +120,14 @@ mod tests {
             let mut finishers = Finishers::default();
             let handed_out = (0..FILES).try_for_each(|number| {
                 let mut output = match number == failing {
-                    true => Output::Stream(Box::new(io::BufWriter::new(io::Cursor::new([])))),
+                    true => Output {
+                        sink: Sink::Stream(Box::new(io::BufWriter::new(io::Cursor::new([])))),
+                        path: path(number),
+                    },
                     false => Output::create(&path(number))?,
                 };
-                output.write_all(b"pixels")?;
-                finishers.finish(output, path(number))
+                output.write(b"pixels")?;
+                finishers.finish(output)
             });
             let outcome = handed_out.and(finishers.wait());
             assert_eq!(

@@ -3,24 +3,26 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use futures::StreamExt;
 use kube::{
-    Api, ResourceExt,
-    api::{ApiResource, DeleteParams, DynamicObject, PostParams},
-    runtime::{WatchStreamExt, watcher::watch_object},
+    Api, Client, ResourceExt,
+    api::{DeleteParams, DynamicObject, PostParams},
 };
-use quatfarm_crd::{JuliaRender, JuliaRenderStatus, KEEP_WORKERS, Phase, TRIAL};
+use quatfarm_crd::{
+    JuliaRenderStatus, KEEP_WORKERS, Reason, TRIAL,
+    follow::{self, News},
+};
 use quatfarm_queue::process_id;
 use quatfarm_scene::{API_VERSION, Backend, KIND};
 use serde_json::{Value, json};
 
-use super::{Timed, Trial};
-use crate::cluster::ClusterFlags;
+use crate::trial::{Timed, Trial};
 
 /// Should the sweep be killed, its resources go by themselves.
 const TTL_SECONDS: u32 = 600;
 /// The operator keeps workers for one resource for an hour, so a long sweep renews it.
 const RENEW_KEEPER: Duration = Duration::from_secs(600);
+/// A wait for the operator that is shorter is not worth a line.
+const QUIET: Duration = Duration::from_secs(5);
 const LAST_CALLS: Duration = Duration::from_secs(10);
 
 /// The suspended render that keeps the pool scaled up.
@@ -37,18 +39,19 @@ pub struct Cluster {
     /// Names of resources that may exist.
     live: Vec<String>,
     keeper: Option<Keeper>,
+    say: fn(&str),
 }
 
 impl Cluster {
-    pub async fn connect(flags: ClusterFlags) -> anyhow::Result<Self> {
-        let resource = ApiResource::erase::<JuliaRender>(&());
-        Ok(Self {
-            renders: Api::default_namespaced_with(flags.connect().await?, &resource),
+    pub fn new(client: Client, say: fn(&str)) -> Self {
+        Self {
+            renders: follow::renders(client),
             prefix: process_id("sweep"),
             made: 0,
             live: Vec::new(),
             keeper: None,
-        })
+            say,
+        }
     }
 
     async fn create(&mut self, annotations: Value, spec: Value) -> anyhow::Result<String> {
@@ -88,7 +91,11 @@ impl Cluster {
         self.live.retain(|other| other != name);
     }
 
-    pub async fn keep_workers(&mut self, count: u32, backend: Backend) -> anyhow::Result<()> {
+    pub(crate) async fn keep_workers(
+        &mut self,
+        count: u32,
+        backend: Backend,
+    ) -> anyhow::Result<()> {
         let is_current =
             |keeper: &Keeper| keeper.backend == backend && keeper.made.elapsed() < RENEW_KEEPER;
         if self.keeper.as_ref().is_some_and(is_current) {
@@ -108,7 +115,7 @@ impl Cluster {
         Ok(())
     }
 
-    pub async fn time(&mut self, trial: Trial<'_>) -> anyhow::Result<Timed> {
+    pub(crate) async fn time(&mut self, trial: Trial<'_>) -> anyhow::Result<Timed> {
         let mut spec = json!(trial.frame);
         spec["scheduling"] = json!(trial.scheduling);
         spec["ttlSecondsAfterFinished"] = TTL_SECONDS.into();
@@ -130,43 +137,20 @@ impl Cluster {
     }
 
     async fn outcome(&self, name: &str) -> anyhow::Result<JuliaRenderStatus> {
-        let mut versions = watch_object(self.renders.clone(), name)
-            .default_backoff()
-            .boxed();
-        let mut said = String::new();
-        loop {
-            let object = match tokio::time::timeout(Duration::from_secs(5), versions.next()).await {
-                Ok(Some(Ok(Some(object)))) => object,
-                Ok(Some(Ok(None)) | None) => bail!("the JuliaRender {name} was deleted"),
-                Ok(Some(Err(error))) => {
-                    tracing::warn!("cannot watch the JuliaRender {name}: {error}");
-                    continue;
-                }
-                Err(_) if said.is_empty() => {
-                    said = "waiting for the operator".into();
-                    eprintln!("{said}");
-                    continue;
-                }
-                Err(_) => continue,
+        let (started, mut said) = (Instant::now(), String::new());
+        let hear = |news: News| {
+            let is_a_wait = match news {
+                News::Status(status) => status.reason().is_some_and(Reason::is_a_wait),
+                _ => started.elapsed() > QUIET,
             };
-            let status: JuliaRenderStatus =
-                serde_json::from_value(object.data["status"].clone()).unwrap_or_default();
-            let Some(summary) = status.summary() else {
-                continue;
-            };
-            match status.phase {
-                Some(Phase::Succeeded) => return Ok(status),
-                Some(Phase::Failed) => bail!("a run failed: {}", summary.message),
-                _ if summary.reason.starts_with("Waiting") && said != summary.message => {
-                    eprintln!("{}", summary.message)
-                }
-                _ => {}
+            if is_a_wait && std::mem::replace(&mut said, news.to_string()) != said {
+                (self.say)(&said);
             }
-            said.clone_from(&summary.message);
-        }
+        };
+        Ok(follow::until_succeeded(&self.renders, name, hear).await?.1)
     }
 
-    pub async fn close(mut self) {
+    pub(crate) async fn close(mut self) {
         let delete_all = async {
             for name in self.live.clone() {
                 self.delete(&name).await;
@@ -174,10 +158,10 @@ impl Cluster {
         };
         let _ = tokio::time::timeout(LAST_CALLS, delete_all).await;
         if !self.live.is_empty() {
-            eprintln!(
+            (self.say)(&format!(
                 "to clean up, run: kubectl delete jr -l quatfarm.dev/sweep={}",
                 self.prefix
-            );
+            ));
         }
     }
 }

@@ -9,10 +9,11 @@ use anyhow::{Context, ensure};
 use quatfarm_scene::{
     Backend, Frame, Image, Manifest, Precision, Scene, Scheduling, row_cost, tile_rows,
 };
-use quatfarm_sweep::{Report, Run, Series, WorkerShare, scaled};
 
-use super::{Args, Place, Timed, Trial};
-use crate::flags::wrong_call;
+use crate::{
+    Place, Report, Run, Series, WorkerShare, scaled,
+    trial::{Timed, Trial},
+};
 
 /// The first probe for `--seconds`: about a second of one CPU core.
 const FIRST_PROBE_COST: f64 = 5e7;
@@ -21,36 +22,46 @@ const ENOUGH_PROBE_SECONDS: f64 = 4.0;
 const MOST_PROBES: usize = 6;
 const MOST_GROWTH: f64 = 30.0;
 
+/// What to measure.
+pub struct Design {
+    /// Each gets a series. None means the manifest's.
+    pub backends: Vec<Backend>,
+    pub counts: BTreeSet<u32>,
+    pub repeats: u32,
+    /// The scene is sized to take this long on one worker.
+    pub seconds: Option<f64>,
+    /// One equal band for each worker, and no small tiles.
+    pub portions: bool,
+    /// How long to wait for enough workers.
+    pub patience: Duration,
+}
+
 pub struct Experiment {
     name: String,
     frame: Frame,
     scheduling: Scheduling,
-    backends: Vec<Backend>,
-    counts: BTreeSet<u32>,
-    repeats: u32,
-    seconds: Option<f64>,
-    portions: bool,
-    patience: Duration,
+    design: Design,
+    say: fn(&str),
 }
 
 impl Experiment {
-    pub fn new(manifest: &Manifest, args: &Args) -> anyhow::Result<Self> {
-        let render = &manifest.render;
-        let mut backends = args.backend.clone();
+    /// `say` hears how the sweep is going. An error says what to change in the call.
+    pub fn new(
+        manifest: &Manifest,
+        mut design: Design,
+        say: fn(&str),
+    ) -> Result<Self, &'static str> {
+        let (render, backends) = (&manifest.render, &mut design.backends);
         backends.retain(|backend| *backend != Backend::Any);
         backends.dedup();
         if !render.film.is_still() {
-            return Err(wrong_call(
-                "a sweep times a still; add --set animation=null",
-            ));
+            return Err("a sweep times a still; add --set animation=null");
         }
         if render.film.first().precision() == Precision::Double {
             if backends.contains(&Backend::Gpu) {
-                return Err(wrong_call(
-                    "--backend gpu: this view is too fine for a GPU's 32-bit numbers",
-                ));
+                return Err("--backend gpu: this view is too fine for a GPU's 32-bit numbers");
             }
-            backends = vec![Backend::Cpu];
+            *backends = vec![Backend::Cpu];
         } else if backends.is_empty() {
             backends.push(render.scheduling.backend);
         }
@@ -58,22 +69,14 @@ impl Experiment {
             name: manifest.name.clone(),
             frame: render.film.first().clone(),
             scheduling: render.scheduling.clone(),
-            backends,
-            counts: args.workers.iter().copied().chain([1]).collect(),
-            repeats: args.repeats,
-            seconds: args.seconds.map(f64::from),
-            portions: args.portions,
-            patience: Duration::from_secs(
-                args.wait
-                    .unwrap_or(if args.lan.nats.is_some() { 10 } else { 600 })
-                    .into(),
-            ),
+            design,
+            say,
         })
     }
 
     pub async fn run(mut self, place: &mut Place) -> anyhow::Result<Report> {
         let mut series = Vec::new();
-        for mut backend in self.backends.clone() {
+        for mut backend in self.design.backends.clone() {
             if backend == Backend::Any {
                 let only_cpus = self.warm_up_once(place, backend).await?.totals.backend == "CPU";
                 backend = if only_cpus {
@@ -83,20 +86,25 @@ impl Experiment {
                 };
             }
             self.warm_up(place, backend).await?;
-            if let Some(seconds) = self.seconds.take() {
+            if let Some(seconds) = self.design.seconds.take() {
                 self.size_scene(place, backend, seconds).await?;
             }
             series.push(Series::new(
                 backend,
                 self.time_all(place, backend).await?,
-                self.portions,
+                self.design.portions,
             ));
         }
-        Ok(Report::new(&self.name, &self.frame, self.portions, series))
+        Ok(Report::new(
+            &self.name,
+            &self.frame,
+            self.design.portions,
+            series,
+        ))
     }
 
     fn most_workers(&self) -> u32 {
-        self.counts.last().copied().unwrap_or(1)
+        self.design.counts.last().copied().unwrap_or(1)
     }
 
     fn scheduling(&self, backend: Backend, workers: u32, tile_rows: Option<u32>) -> Scheduling {
@@ -132,18 +140,22 @@ impl Experiment {
 
     async fn warm_up(&self, place: &mut Place, backend: Backend) -> anyhow::Result<()> {
         let (wanted, started, mut said) = (self.most_workers(), Instant::now(), 0);
-        eprintln!("warming up {wanted} {backend} workers");
+        (self.say)(&format!("warming up {wanted} {backend} workers"));
         loop {
             place.keep_workers(wanted, backend).await?;
             let present = self.warm_up_once(place, backend).await?.workers;
-            if present >= wanted || started.elapsed() >= self.patience {
+            if present >= wanted || started.elapsed() >= self.design.patience {
                 return Ok(());
             }
             if std::mem::replace(&mut said, present) != present {
-                let left = self.patience.saturating_sub(started.elapsed()).as_secs();
-                eprintln!(
+                let left = self
+                    .design
+                    .patience
+                    .saturating_sub(started.elapsed())
+                    .as_secs();
+                (self.say)(&format!(
                     "{present} of {wanted} are there; waiting up to {left} s for the rest (see --wait)"
-                );
+                ));
             }
             tokio::time::sleep(Duration::from_secs(2)).await;
         }
@@ -183,12 +195,12 @@ impl Experiment {
             samples,
             ..
         } = self.frame.image;
-        eprintln!("sized to {width} x {height}, {samples} samples");
+        (self.say)(&format!("sized to {width} x {height}, {samples} samples"));
         Ok(())
     }
 
     fn tile_rows_for(&self, workers: u32) -> anyhow::Result<Option<u32>> {
-        if !self.portions {
+        if !self.design.portions {
             return Ok(self.scheduling.tile_rows);
         }
         let band = self.frame.rows().len().div_ceil(workers);
@@ -208,17 +220,18 @@ impl Experiment {
         backend: Backend,
     ) -> anyhow::Result<BTreeMap<u32, Vec<Run>>> {
         let plans = self
+            .design
             .counts
             .iter()
             .map(|&workers| Ok((workers, self.tile_rows_for(workers)?)));
         let plans: Vec<(u32, Option<u32>)> = plans.collect::<anyhow::Result<_>>()?;
-        let title = if self.portions {
+        let title = if self.design.portions {
             format!("{} in portions", self.name)
         } else {
             self.name.clone()
         };
         let mut runs: BTreeMap<u32, Vec<Run>> = BTreeMap::new();
-        for round in 1..=self.repeats {
+        for round in 1..=self.design.repeats {
             for &(workers, tile_rows) in &plans {
                 place.keep_workers(self.most_workers(), backend).await?;
                 let scheduling = self.scheduling(backend, workers, tile_rows);
@@ -229,10 +242,10 @@ impl Experiment {
                         title: Some(&title),
                     })
                     .await?;
-                eprintln!(
+                (self.say)(&format!(
                     "round {round} of {}, {workers} {backend}: {:.2} s",
-                    self.repeats, timed.seconds
-                );
+                    self.design.repeats, timed.seconds
+                ));
                 runs.entry(workers).or_default().push(as_run(timed));
             }
         }

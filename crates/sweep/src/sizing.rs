@@ -1,4 +1,4 @@
-use quatfarm_scene::{Frame, Refusal, Scene};
+use quatfarm_scene::{Frame, Scene, ValidationError};
 
 /// The scene's own limits.
 const MOST_SAMPLES: f64 = 1024.0;
@@ -6,7 +6,7 @@ const LONGEST_SIDE: f64 = 131_072.0;
 
 /// The same view with about `factor` times the rays. Samples change first, since they leave the
 /// file's size, and so the farm's own work, as it is. No pixel stops early, or the work would not follow.
-pub fn scaled(frame: &Frame, factor: f64) -> Result<Frame, Refusal> {
+pub fn scaled(frame: &Frame, factor: f64) -> Result<Frame, ValidationError> {
     let mut scene = Scene::clone(frame);
     let image = &mut scene.image;
     let wanted = f64::from(image.samples) * factor;

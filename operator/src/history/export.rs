@@ -22,14 +22,14 @@ const SAVE_GAP: Duration = Duration::from_secs(1);
 const TRY_AGAIN: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
-pub struct Chronicle {
+pub struct HistoryExport {
     history: watch::Sender<History>,
     seconds: GaugeVec,
     workers: GaugeVec,
     stage_seconds: GaugeVec,
 }
 
-impl Chronicle {
+impl HistoryExport {
     pub fn register(registry: &Registry) -> prometheus::Result<Self> {
         let gauges = |name: &str, help: &str, more: &[&str]| {
             let labels = [&["scene", "backend", "workers"], more].concat();

@@ -1,6 +1,8 @@
 //! The durations of recent renders by scene, backend and worker count, from which speedup follows.
 //! No client.
 
+pub mod export;
+
 use std::collections::BTreeMap;
 
 use quatfarm_crd::RenderTotals;

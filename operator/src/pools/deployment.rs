@@ -3,9 +3,9 @@
 //! The chart holds only the template, since a Deployment of its own could not both start at zero and
 //! keep its replicas through an upgrade.
 
+use crate::scaling::PoolRules;
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::PodTemplate};
 use kube::{Resource, ResourceExt};
-use quatfarm_dispatch::PoolRules;
 use quatfarm_scene::short_digest;
 use serde_json::{Value, json};
 

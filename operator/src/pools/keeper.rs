@@ -2,6 +2,7 @@
 
 use std::{fmt::Debug, time::Duration};
 
+use crate::scaling::Pool;
 use futures::{Stream, StreamExt, stream_select};
 use k8s_openapi::{
     NamespaceResourceScope,
@@ -19,7 +20,6 @@ use kube::{
         watcher::{self, Config},
     },
 };
-use quatfarm_dispatch::Pool;
 use tokio::{
     sync::watch,
     time::{sleep, timeout},

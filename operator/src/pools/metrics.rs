@@ -1,5 +1,5 @@
+use crate::scaling::{Pool, PoolPlan};
 use prometheus::{GaugeVec, IntGauge, Opts, Registry};
-use quatfarm_dispatch::{Pool, PoolPlan};
 
 type Reading = fn(&Pool, &PoolPlan) -> f64;
 

@@ -10,11 +10,13 @@ use std::{
     time::{Duration, Instant},
 };
 
+use crate::scaling::{Plan, Pool, Scaler, Unfinished, demands};
 use k8s_openapi::jiff::Timestamp;
 use prometheus::Registry;
-use quatfarm_dispatch::{JobId, Plan, Pool, Scaler, Standing, Unfinished, WorkerReport, demands};
 use quatfarm_dispatcher::Snapshot;
+use quatfarm_protocol::{JobId, WorkerReport};
 use quatfarm_scene::Backend;
+use quatfarm_scheduler::JobStatus;
 use tokio::{
     sync::{mpsc, watch},
     task::JoinSet,
@@ -93,9 +95,9 @@ impl Pools {
     }
 
     /// Adds what the pools know to a wait for workers.
-    pub fn explain(&self, standing: &mut Standing) {
+    pub fn explain(&self, job_status: &mut JobStatus) {
         if let Some(plan) = &self.plan {
-            standing.wait = standing.wait.take().map(|wait| plan.explain(wait));
+            job_status.wait = job_status.wait.take().map(|wait| plan.explain(wait));
         }
     }
 
@@ -200,7 +202,7 @@ fn unfinished<'a>(
     let may_keep = since(record.created) < LONGEST_KEEP;
     Some(Unfinished {
         submission,
-        standing: snapshot.standing(submission.job.id).unwrap_or_default(),
+        job_status: snapshot.job_status(submission.job.id).unwrap_or_default(),
         waited: since(record.status.start_time.as_ref().map(|time| time.0)),
         keep: if may_keep { record.keep_workers } else { 0 },
     })

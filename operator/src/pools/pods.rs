@@ -1,10 +1,10 @@
 //! What a pool's pods say about it. No client.
 
+use crate::scaling::Fault;
 use k8s_openapi::api::{
     apps::v1::Deployment,
     core::v1::{ContainerStatus, Pod, PodCondition},
 };
-use quatfarm_dispatch::Fault;
 
 /// Two causes fit in one event.
 const CAUSE_BYTES: usize = 450;

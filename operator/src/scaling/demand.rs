@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, time::Duration};
 
 use quatfarm_scene::Backend;
 
-use crate::{JobId, Standing, Submission, Wait};
+use quatfarm_protocol::JobId;
+use quatfarm_scheduler::{JobStatus, Submission, Wait};
 
 /// A render that no stitcher has looked at by then is queued behind others, not about to be found stored.
 const FIRST_LOOK: Duration = Duration::from_secs(3);
@@ -12,7 +13,7 @@ const FIRST_LOOK: Duration = Duration::from_secs(3);
 /// An unfinished render, as its owner knows it.
 pub struct Unfinished<'a> {
     pub submission: &'a Submission,
-    pub standing: Standing,
+    pub job_status: JobStatus,
     pub waited: Duration,
     /// Pods to keep for it, whatever its work.
     pub keep: u32,
@@ -36,16 +37,16 @@ pub struct Demand {
 impl Unfinished<'_> {
     fn can_run(&self) -> bool {
         let blocked = matches!(
-            self.standing.wait,
+            self.job_status.wait,
             Some(Wait::Nats(_) | Wait::OtherDispatcher | Wait::Stitcher | Wait::Store(_))
         );
-        !blocked && !self.submission.policy.suspended && self.standing.outcome.is_none()
+        !blocked && !self.submission.policy.suspended && self.job_status.outcome.is_none()
     }
 
     /// Unknown until a stitcher has looked: the image may be in the store already.
     fn rows_left(&self) -> Option<u32> {
         let rows = self.submission.job.film.reel().len();
-        Some(rows.saturating_sub(self.standing.rows_done?))
+        Some(rows.saturating_sub(self.job_status.rows_done?))
     }
 }
 

@@ -16,7 +16,8 @@ pub use demand::{Demand, Unfinished, demands};
 use pool::Memory;
 pub use pool::{Fault, Pool, PoolRules};
 
-use crate::{JobId, Wait};
+use quatfarm_protocol::JobId;
+use quatfarm_scheduler::Wait;
 
 /// Keeps rounding errors from becoming pods.
 const SLIVER: f64 = 1e-9;

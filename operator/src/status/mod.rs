@@ -1,19 +1,16 @@
-//! The next status of a resource, from its spec, its last status and its job's standing. No client.
+//! The next status of a resource, from its spec, its last status and its job's job_status. No client.
 
 mod conditions;
 #[cfg(test)]
 mod tests;
-pub mod totals;
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
-use quatfarm_crd::{JuliaRenderStatus, Phase};
-use quatfarm_dispatch::{Outcome, Standing, Stored, Wait};
+use quatfarm_crd::{JuliaRenderStatus, Phase, Reason, RenderTotals};
+use quatfarm_protocol::Stored;
+use quatfarm_scheduler::{JobStatus, Outcome, Wait};
 
 use crate::record::{Spec, Valid};
 
-pub const INVALID: &str = "InvalidScene";
-pub const TOO_MUCH_WORK: &str = "TooMuchWork";
-pub const EMPTY_IMAGE: &str = "EmptyImage";
 /// Time for a stitcher to look at the store.
 const FIRST_LOOK: std::time::Duration = std::time::Duration::from_secs(5);
 const TRY_AGAIN: &str = "To try again, edit the scene or create the resource anew.";
@@ -25,10 +22,10 @@ struct Verdict {
     message: String,
 }
 
-fn verdict(phase: Phase, reason: &str, message: impl Into<String>) -> Verdict {
+fn verdict(phase: Phase, reason: Reason, message: impl Into<String>) -> Verdict {
     Verdict {
         phase,
-        reason: reason.into(),
+        reason: reason.name().into(),
         message: message.into(),
     }
 }
@@ -36,7 +33,7 @@ fn verdict(phase: Phase, reason: &str, message: impl Into<String>) -> Verdict {
 pub fn next(
     spec: &Spec,
     last: &JuliaRenderStatus,
-    standing: Option<&Standing>,
+    job_status: Option<&JobStatus>,
     now: Timestamp,
 ) -> JuliaRenderStatus {
     let hash = spec.render.as_ref().ok().map(|valid| valid.hash.clone());
@@ -50,9 +47,7 @@ pub fn next(
         .map(|film| film.numbers().into_inner());
     let frames = frames.map(|(first, last)| [first.into(), last.into()]);
     // A film that an earlier operator refused is not checked again.
-    let refused = last
-        .summary()
-        .is_some_and(|summary| summary.reason == INVALID);
+    let refused = last.reason() == Some(Reason::InvalidScene);
     if refused && last.observed_generation == spec.generation && spec.unsurveyed().is_some() {
         return last.clone();
     }
@@ -63,19 +58,19 @@ pub fn next(
         JuliaRenderStatus::default()
     };
     let verdict = match (&spec.render, final_verdict(&status)) {
-        (Err(refusal), _) => verdict(Phase::Failed, INVALID, refusal),
+        (Err(refusal), _) => verdict(Phase::Failed, Reason::InvalidScene, refusal),
         (Ok(_), Some(verdict)) => verdict,
         (Ok(valid), None) if let Some(excess) = valid.excess() => {
-            verdict(Phase::Failed, TOO_MUCH_WORK, &excess)
+            verdict(Phase::Failed, Reason::TooMuchWork, &excess)
         }
         (Ok(valid), None) => {
-            let standing = standing.cloned().unwrap_or_default();
+            let job_status = job_status.cloned().unwrap_or_default();
             // The image may have been stored in time while no operator ran.
             let may_be_stored = status.phase == Some(Phase::Rendering)
-                && standing.rows_done.is_none()
+                && job_status.rows_done.is_none()
                 && spec.read_at.elapsed() < FIRST_LOOK;
             let deadline = valid.deadline_seconds.filter(|_| !may_be_stored);
-            advance(&mut status, valid, &standing, deadline, now)
+            advance(&mut status, valid, &job_status, deadline, now)
         }
     };
     (status.scene_hash, status.frames) = (hash, frames);
@@ -97,25 +92,29 @@ fn final_verdict(status: &JuliaRenderStatus) -> Option<Verdict> {
     let phase = status.phase.filter(|phase| phase.is_finished())?;
     let summary = status
         .summary()
-        .filter(|summary| summary.reason != TOO_MUCH_WORK)?;
-    Some(verdict(phase, &summary.reason, &summary.message))
+        .filter(|_| status.reason() != Some(Reason::TooMuchWork))?;
+    Some(Verdict {
+        phase,
+        reason: summary.reason.clone(),
+        message: summary.message.clone(),
+    })
 }
 
 fn advance(
     status: &mut JuliaRenderStatus,
     valid: &Valid,
-    standing: &Standing,
+    job_status: &JobStatus,
     deadline: Option<u32>,
     now: Timestamp,
 ) -> Verdict {
     let suspended = valid.submission.policy.suspended;
-    let moved = note_progress(status, valid, standing);
+    let moved = note_progress(status, valid, job_status);
     status.completion_time = None;
-    if suspended && standing.outcome.is_none() {
+    if suspended && job_status.outcome.is_none() {
         status.start_time = None;
         return verdict(
             Phase::Suspended,
-            "Suspended",
+            Reason::Suspended,
             "set spec.suspend to false to go on",
         );
     }
@@ -123,19 +122,21 @@ fn advance(
         .duration_since(status.start_time.get_or_insert(Time(now)).0)
         .as_secs_f64();
     let overdue = deadline.filter(|deadline| seconds >= f64::from(*deadline));
-    if moved || overdue.is_some() || standing.outcome.is_some() {
+    if moved || overdue.is_some() || job_status.outcome.is_some() {
         status.duration = Some(duration_text(seconds));
     }
-    match (&standing.outcome, overdue) {
+    match (&job_status.outcome, overdue) {
         (Some(Outcome::Stored(stored)), _) => {
-            status.totals = totals::of(stored, standing.shared, seconds);
+            status.totals = RenderTotals::of(stored, job_status.shared, seconds);
             succeed(status, valid, stored)
         }
-        (Some(Outcome::BadTile(cause)), _) => {
-            verdict(Phase::Failed, "TileFailed", format!("{cause}. {TRY_AGAIN}"))
-        }
+        (Some(Outcome::BadTile(cause)), _) => verdict(
+            Phase::Failed,
+            Reason::TileFailed,
+            format!("{cause}. {TRY_AGAIN}"),
+        ),
         (None, Some(deadline)) => {
-            let wait = standing
+            let wait = job_status
                 .wait
                 .as_ref()
                 .map(|wait| format!(", while {wait}"))
@@ -143,19 +144,19 @@ fn advance(
             let message = format!(
                 "the render passed its activeDeadlineSeconds of {deadline}{wait}. {TRY_AGAIN}"
             );
-            verdict(Phase::Failed, "DeadlineExceeded", message)
+            verdict(Phase::Failed, Reason::DeadlineExceeded, message)
         }
-        (None, None) => under_way(status, valid, standing),
+        (None, None) => under_way(status, valid, job_status),
     }
 }
 
 /// Returns whether the count of tiles has changed.
-fn note_progress(status: &mut JuliaRenderStatus, valid: &Valid, standing: &Standing) -> bool {
+fn note_progress(status: &mut JuliaRenderStatus, valid: &Valid, job_status: &JobStatus) -> bool {
     let film = &valid.submission.job.film;
     let total =
         i64::from(film.tile_count(film.tile_rows(valid.submission.policy.scheduling.tile_rows)));
     let before = status.tiles_done.unwrap_or(0);
-    let done = match standing.rows_done {
+    let done = match job_status.rows_done {
         Some(rows) => (total as u64 * u64::from(rows) / u64::from(film.reel().len())) as i64,
         None => {
             (before as u64 * total as u64 / status.tiles_total.unwrap_or(total).max(1) as u64)
@@ -164,8 +165,8 @@ fn note_progress(status: &mut JuliaRenderStatus, valid: &Valid, standing: &Stand
     };
     (status.tiles_done, status.tiles_total) = (Some(done), Some(total));
     status.progress = Some(format!("{}%", 100 * done / total));
-    status.workers = Some(standing.workers.into());
-    status.seconds_left = standing.seconds_left.map(|seconds| seconds as i64);
+    status.workers = Some(job_status.workers.into());
+    status.seconds_left = job_status.seconds_left.map(|seconds| seconds as i64);
     status.precision = valid.survey.map(|survey| match survey.frames_in_f64 {
         0 => "f32".into(),
         frames if frames == film.count() => "f64".into(),
@@ -186,45 +187,47 @@ fn succeed(status: &mut JuliaRenderStatus, valid: &Valid, stored: &Stored) -> Ve
     if stored.empty {
         verdict(
             Phase::Succeeded,
-            EMPTY_IMAGE,
+            Reason::EmptyImage,
             valid.submission.job.film.first().why_empty(),
         )
     } else if valid.trial.is_some() {
         verdict(
             Phase::Succeeded,
-            "Timed",
+            Reason::Timed,
             "the image was stored and, being a trial, thrown away",
         )
     } else if stored.found {
         verdict(
             Phase::Succeeded,
-            "AlreadyStored",
+            Reason::AlreadyStored,
             format!("the {what} was already at {}", stored.url),
         )
     } else {
         verdict(
             Phase::Succeeded,
-            "Stored",
+            Reason::Stored,
             format!("the {what} is at {}", stored.url),
         )
     }
 }
 
-fn under_way(status: &JuliaRenderStatus, valid: &Valid, standing: &Standing) -> Verdict {
+fn under_way(status: &JuliaRenderStatus, valid: &Valid, job_status: &JobStatus) -> Verdict {
     let begun = status.phase == Some(Phase::Rendering)
-        || standing.workers > 0
+        || job_status.workers > 0
         || status.tiles_done > Some(0);
     let phase = if begun {
         Phase::Rendering
     } else {
         Phase::Pending
     };
-    let (reason, mut message) = match &standing.wait {
-        _ if valid.survey.is_none() => ("Checking", "checking every frame".into()),
+    let (reason, mut message) = match &job_status.wait {
+        _ if valid.survey.is_none() => (Reason::Checking, "checking every frame".into()),
         Some(wait) => (wait_reason(wait), wait.to_string()),
-        None if status.tiles_done == status.tiles_total => ("Storing", "storing the image".into()),
-        None if begun => ("Tracing", "workers are tracing tiles".into()),
-        None => ("Starting", "handing out the first tiles".into()),
+        None if status.tiles_done == status.tiles_total => {
+            (Reason::Storing, "storing the image".into())
+        }
+        None if begun => (Reason::Tracing, "workers are tracing tiles".into()),
+        None => (Reason::Starting, "handing out the first tiles".into()),
     };
     if let Some(asked) = valid.lowered_from {
         let allowed = valid.submission.policy.scheduling.priority;
@@ -235,16 +238,16 @@ fn under_way(status: &JuliaRenderStatus, valid: &Valid, standing: &Standing) -> 
     verdict(phase, reason, message)
 }
 
-fn wait_reason(wait: &Wait) -> &'static str {
+fn wait_reason(wait: &Wait) -> Reason {
     match wait {
-        Wait::Nats(_) => "WaitingForNats",
-        Wait::OtherDispatcher => "WaitingForDispatcher",
-        Wait::Stitcher => "WaitingForStitcher",
-        Wait::Store(_) => "WaitingForStore",
-        Wait::Workers(_) | Wait::Upgrade => "WaitingForWorkers",
-        Wait::NoPool(_) => "NoPool",
-        Wait::Pools(_) => "WaitingForPool",
-        Wait::Turn => "WaitingForTurn",
+        Wait::Nats(_) => Reason::WaitingForNats,
+        Wait::OtherDispatcher => Reason::WaitingForDispatcher,
+        Wait::Stitcher => Reason::WaitingForStitcher,
+        Wait::Store(_) => Reason::WaitingForStore,
+        Wait::Workers(_) | Wait::Upgrade => Reason::WaitingForWorkers,
+        Wait::NoPool(_) => Reason::NoPool,
+        Wait::Pools(_) => Reason::WaitingForPool,
+        Wait::Turn => Reason::WaitingForTurn,
     }
 }
 

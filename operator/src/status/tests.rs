@@ -1,6 +1,7 @@
 use k8s_openapi::jiff::Timestamp;
 use quatfarm_crd::{JuliaRenderStatus, Phase};
-use quatfarm_dispatch::{Outcome, Standing, Stored, Totals, Wait};
+use quatfarm_protocol::{Stored, Totals};
+use quatfarm_scheduler::{JobStatus, Outcome, Wait};
 use serde_json::{Value, json};
 
 use super::next;
@@ -29,15 +30,15 @@ fn at(second: i64) -> Timestamp {
     Timestamp::from_second(second).unwrap()
 }
 
-fn tracing(rows: u32) -> Standing {
-    Standing {
+fn tracing(rows: u32) -> JobStatus {
+    JobStatus {
         rows_done: Some(rows),
         workers: 2,
-        ..Standing::default()
+        ..JobStatus::default()
     }
 }
 
-fn stored() -> Standing {
+fn stored() -> JobStatus {
     let stored = Stored {
         url: "s3://b/a.png".into(),
         bytes: 9,
@@ -45,7 +46,7 @@ fn stored() -> Standing {
         found: false,
         totals: Totals::default(),
     };
-    Standing {
+    JobStatus {
         outcome: Some(Outcome::Stored(stored)),
         ..tracing(1280)
     }
@@ -66,9 +67,9 @@ fn started() -> JuliaRenderStatus {
 
 #[test]
 fn a_status_changes_only_with_its_render() {
-    let waiting = Standing {
+    let waiting = JobStatus {
         wait: Some(Wait::Stitcher),
-        ..Standing::default()
+        ..JobStatus::default()
     };
     let pending = next(
         &spec(1, json!({})),

@@ -1,7 +1,9 @@
 //! Which renders count as work that can run now.
 
-use quatfarm_dispatch::{Job, Policy, Standing, Submission, Unfinished, Wait, demands};
+use quatfarm_operator::scaling::{Unfinished, demands};
+use quatfarm_protocol::Job;
 use quatfarm_scene::{Render, row_cost};
+use quatfarm_scheduler::{JobStatus, Policy, Submission, Wait};
 use serde_json::json;
 
 use super::*;
@@ -28,14 +30,14 @@ fn submission() -> Submission {
 }
 
 fn render(submission: &Submission, rows_done: Option<u32>, wait: Option<Wait>) -> Unfinished<'_> {
-    let standing = Standing {
+    let job_status = JobStatus {
         rows_done,
         wait,
-        ..Standing::default()
+        ..JobStatus::default()
     };
     Unfinished {
         submission,
-        standing,
+        job_status,
         waited: Duration::from_secs(60),
         keep: 0,
     }

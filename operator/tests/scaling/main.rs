@@ -6,7 +6,8 @@ mod stories;
 
 use std::time::{Duration, Instant};
 
-use quatfarm_dispatch::{Demand, JobId, Plan, Pool, PoolRules, Scaler};
+use quatfarm_operator::scaling::{Demand, Plan, Pool, PoolRules, Scaler};
+use quatfarm_protocol::JobId;
 use quatfarm_scene::Backend;
 
 /// The cost that repays one pod, at the speeds that are assumed before any is reported.

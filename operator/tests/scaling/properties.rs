@@ -1,7 +1,7 @@
 //! What holds for any pools and any renders, whatever becomes of the pods.
 
 use proptest::{collection::vec, option, prelude::*, sample::select, test_runner::RngSeed};
-use quatfarm_dispatch::Fault;
+use quatfarm_operator::scaling::Fault;
 
 use super::*;
 

@@ -1,5 +1,6 @@
-use quatfarm_dispatch::{Fault, Wait};
+use quatfarm_operator::scaling::Fault;
 use quatfarm_scene::Backend::{Any, Cpu, Gpu};
+use quatfarm_scheduler::Wait;
 
 use super::*;
 

@@ -10,7 +10,7 @@ use bytes::Bytes;
 use quatfarm_codec::{Band, EMPTY_ADLER, join_adler};
 use quatfarm_scene::{Film, Frame, RowSet, Rows};
 
-use crate::segment::Segment;
+use quatfarm_store::Segment;
 
 /// Rows of one frame, and where their bytes are.
 #[derive(Clone, Debug)]

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # With no GPU in the cluster, CPU pods come from zero, do the work, and go.
 
+install_farm
+within 20 "the operator makes the pools" is 0 pool gpu .spec.replicas
 applied=$(millis)
 render paper-1
 within 10 "a GPU pod is asked for first" is 1 pool gpu .spec.replicas

@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Who can read an image, and what workers can do.
 
+install_farm --set pools.gpu.maxReplicas=0
+store_paper_1
+
 # user NAME NAMESPACE ROLE: writes NAME.kubeconfig, with a client certificate and no token.
 user() {
   local pki=$TB/state/pki

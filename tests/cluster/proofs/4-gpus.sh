@@ -2,7 +2,7 @@
 # GPUs arrive in mid-render, at first with a broken driver. Then they take the work alone.
 
 # The CPU pod is slow, so that the render lasts until the GPU pod has joined.
-upgrade --set-json 'pools.gpu={"backend": "gpu", "maxReplicas": 1, "graceSeconds": 5, "retrySeconds": 3,
+install_farm --set-json 'pools.gpu={"backend": "gpu", "maxReplicas": 1, "graceSeconds": 5, "retrySeconds": 3,
     "resources": {"requests": {"cpu": "50m"}, "limits": {"nvidia.com/gpu": 1}}}' \
   --set-json 'pools.cpu={"backend": "cpu", "maxReplicas": 1, "resources": {"limits": {"cpu": "100m"}}}'
 render long '.spec.image += {samples: 1024, noise: 0, width: 4096}'

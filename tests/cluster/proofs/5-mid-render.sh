@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Four pods become one, the leader goes, and every daemon is upgraded, all within one render.
 
-upgrade --set pools.cpu.maxReplicas=4
+install_farm "${SLOW_CPUS[@]}" --set pools.cpu.maxReplicas=4
 keep warm CPU 9
 within 60 "keep-workers brings pods with no work, up to the maximum" is 4 pool cpu .status.readyReplicas
 expect "a worker has no token and no secret but its own" is '["tmp"] ["worker-password"]' \

@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # A bucket, an outside NATS, an existing Secret, an added pool with its own autoscaler, and a cap.
 
+install_farm --set pools.gpu.maxReplicas=0 --set pools.cpu.resources.requests.cpu=100m
+store_paper_1
+
 node=10.200.0.1
 MINIO_ROOT_USER=test-key MINIO_ROOT_PASSWORD=test-secret MINIO_UPDATE=off MINIO_BROWSER=off MINIO_CALLHOME_ENABLE=off MINIO_CI_CD=1 \
   minio server "$PWD/minio" --address $node:9000 > minio.log 2>&1 &
@@ -21,7 +24,7 @@ before=$(pods 'app.kubernetes.io/component in (operator,stitcher)')
 upgrade --force-conflicts -f - << YAML
 existingSecret: keys
 store: {url: "s3://renders/farm", existingSecret: s3}
-stitcher: {replicas: 2, env: {AWS_ENDPOINT: "http://$node:9000"}}
+stitcher: {replicas: 2, env: {AWS_ENDPOINT_URL: "http://$node:9000"}}
 nats:
   external: {url: "nats://$node:4222", existingSecret: nats-farm, workerExistingSecret: nats-worker}
 limits: {maxWorkers: {art: 2}}

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Uninstalling in mid-render hangs nothing and deletes no image.
 
+install_farm "${SLOW_CPUS[@]}"
+store_paper_1
 manifest last '.spec.image += {samples: 1024, noise: 0, width: 4096}'
 farm apply -f last.json > /dev/null
 within 40 "a render in the farm's own namespace is under way" \

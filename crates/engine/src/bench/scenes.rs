@@ -22,7 +22,11 @@ macro_rules! example {
     ($name:literal) => {
         BenchScene {
             name: $name,
-            source: Source::Manifest(include_str!(concat!("../../../examples/", $name, ".yaml"))),
+            source: Source::Manifest(include_str!(concat!(
+                "../../../../examples/",
+                $name,
+                ".yaml"
+            ))),
         }
     };
 }

@@ -9,7 +9,7 @@ use crate::support::*;
 
 fn hard(name: &str, edit: impl FnOnce(&mut Scene)) -> Frame {
     let path =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../tests/hard-scenes/{name}.yaml"));
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../tests/hard-scenes/{name}.yaml"));
     let manifests = read_manifests(&fs::read(path).unwrap()).unwrap();
     edited(manifests[0].render.film.first(), edit)
 }

@@ -11,7 +11,7 @@ use crate::support::*;
 
 fn load(name: &str) -> (Frame, Vec<u8>) {
     let stem = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../tests/reference")
+        .join("../../tests/reference")
         .join(name);
     let read = |extension| fs::read(stem.with_extension(extension)).unwrap();
     let frame = read_manifests(&read("yaml"))

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Animation, Interpolation, curve};
-use crate::{Refusal, Scene};
+use crate::{Scene, ValidationError};
 
 #[derive(Debug, PartialEq)]
 pub struct Motion {
@@ -17,12 +17,12 @@ pub struct Motion {
 }
 
 impl Motion {
-    pub fn new(scene: &Scene, animation: &Animation) -> Result<Self, Refusal> {
+    pub fn new(scene: &Scene, animation: &Animation) -> Result<Self, ValidationError> {
         let scene = json!(scene);
         let mut keys: BTreeMap<String, BTreeMap<u32, f64>> = BTreeMap::new();
         for (index, keyframe) in animation.keyframes.iter().enumerate() {
             let refuse = |pointer: &str, message: &str| {
-                Refusal::of(
+                ValidationError::of(
                     &format!("spec.animation.keyframes[{index}]{}", field_path(pointer)),
                     message,
                 )

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{Decisions, Entry, Farm, Open};
-use crate::JobId;
+use quatfarm_protocol::JobId;
 
 /// Open jobs beyond one for each worker, so that the next small render is ready when one ends.
 const SPARE_OPEN: usize = 24;

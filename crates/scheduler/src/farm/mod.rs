@@ -16,15 +16,15 @@ use std::{
 use quatfarm_scene::{RowSet, Rows};
 
 use crate::{
-    JobId, Outcome, Standing, StitcherOrder, StitcherReport, Submission, Wait, WorkerOrders,
-    WorkerReport,
+    JobStatus, Outcome, Submission, Wait,
     blame::Blame,
     roster::{Roster, Worker},
     seats::Seats,
     shares::Shares,
-    standing::Pace,
+    status::Pace,
     window::Window,
 };
+use quatfarm_protocol::{JobId, StitcherOrder, StitcherReport, WorkerOrders, WorkerReport};
 
 /// What to do now, in the order of the fields.
 #[derive(Debug, Default)]
@@ -196,13 +196,13 @@ impl Farm {
         self.workers.0.values().map(|worker| &worker.report)
     }
 
-    pub fn standings(&self, now: Instant) -> impl Iterator<Item = (JobId, Standing)> {
+    pub fn job_statuses(&self, now: Instant) -> impl Iterator<Item = (JobId, JobStatus)> {
         self.jobs
             .iter()
-            .map(move |(id, entry)| (*id, self.standing(entry, now)))
+            .map(move |(id, entry)| (*id, self.job_status(entry, now)))
     }
 
-    fn standing(&self, entry: &Entry, now: Instant) -> Standing {
+    fn job_status(&self, entry: &Entry, now: Instant) -> JobStatus {
         let open = self.open.get(&entry.id()).filter(|_| entry.can_run());
         let holders = self
             .workers
@@ -214,7 +214,7 @@ impl Farm {
             .can_run()
             .then(|| self.wait(entry, open, now))
             .flatten();
-        Standing {
+        JobStatus {
             rows_done: entry.rows_done,
             shared: entry.shared,
             workers: open.map_or(0, |_| holders.count() as u32),

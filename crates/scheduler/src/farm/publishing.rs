@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use quatfarm_scene::Format;
 
 use super::{Decisions, Entry, Farm};
-use crate::{JobId, WorkerReport, window::Helpers};
+use crate::window::Helpers;
+use quatfarm_protocol::{JobId, WorkerReport};
 
 /// The results of all published tiles together. It is a quarter of the results stream's limit,
 /// because their size is only an estimate.

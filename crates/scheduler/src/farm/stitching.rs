@@ -6,7 +6,8 @@ use std::{
 };
 
 use super::{Decisions, Farm, Heard};
-use crate::{JobId, Outcome, Progress, Stage, StitcherOrder, StitcherReport};
+use crate::Outcome;
+use quatfarm_protocol::{JobId, Progress, StitchState, StitcherOrder, StitcherReport};
 
 const REPEAT_START: Duration = Duration::from_secs(1);
 
@@ -28,14 +29,14 @@ impl Farm {
         let assigned = open.filter(|open| open.stitcher.as_ref() == Some(&progress.stitcher));
         match (progress.stage, assigned) {
             // An image is an image, whichever stitcher stored it.
-            (Stage::Stored(stored), _) => {
+            (StitchState::Stored(stored), _) => {
                 entry.rows_done = Some(entry.submission.job.film.reel().len());
                 entry.outcome = Some(Outcome::Stored(stored));
                 self.admission.request();
             }
-            (Stage::Blocked(cause), Some(open)) => open.blocked = Some(cause),
+            (StitchState::Blocked(cause), Some(open)) => open.blocked = Some(cause),
             (
-                Stage::Collecting {
+                StitchState::Collecting {
                     done,
                     caught_up,
                     largest_band_bytes,

@@ -8,10 +8,11 @@ use std::{
 
 use super::{Decisions, Entry, Farm};
 use crate::{
-    JobId, Outcome, TileFailure, TileRef, WorkerOrders, WorkerProfile, WorkerReport,
+    Outcome,
     roster::Worker,
     seats::{Candidate, SeatCounts},
 };
+use quatfarm_protocol::{JobId, TileFailure, TileRef, WorkerOrders, WorkerProfile, WorkerReport};
 
 /// A job that no worker has touched for this long is waiting for its turn.
 pub(super) const NEGLECT: Duration = Duration::from_secs(3);

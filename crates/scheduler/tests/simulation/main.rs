@@ -3,8 +3,8 @@
 mod model;
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use quatfarm_dispatch::Policy;
 use quatfarm_scene::{Backend, Scheduling};
+use quatfarm_scheduler::Policy;
 
 use self::model::{Model, submission};
 

@@ -5,11 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use quatfarm_dispatch::{
-    Farm, Job, JobId, Policy, Progress, Stage, StitcherReport, Stored, Submission, TileRef, Totals,
-    WorkerProfile, WorkerReport,
+use quatfarm_protocol::{
+    Job, JobId, Progress, StitchState, StitcherReport, Stored, TileRef, Totals, WorkerProfile,
+    WorkerReport,
 };
 use quatfarm_scene::{Frame, Image, RowSet, Rows, Scene, Scheduling};
+use quatfarm_scheduler::{Farm, Policy, Submission};
 
 pub const STEP: Duration = Duration::from_millis(50);
 
@@ -132,7 +133,7 @@ impl Model {
         for job in self.farm.open_jobs() {
             let done = self.done.entry(job).or_default().clone();
             let stage = if done.covers(self.submissions[&job].job.film.reel()) {
-                Stage::Stored(Stored {
+                StitchState::Stored(Stored {
                     url: String::new(),
                     bytes: 0,
                     empty: false,
@@ -140,7 +141,7 @@ impl Model {
                     totals: Totals::default(),
                 })
             } else {
-                Stage::Collecting {
+                StitchState::Collecting {
                     done,
                     caught_up: true,
                     largest_band_bytes: 1,
@@ -216,8 +217,8 @@ impl Model {
 
     pub fn is_finished(&self) -> bool {
         self.farm
-            .standings(self.now)
-            .all(|(_, standing)| standing.outcome.is_some())
+            .job_statuses(self.now)
+            .all(|(_, job_status)| job_status.outcome.is_some())
     }
 
     pub fn assert_within_rules(&self) {

@@ -6,11 +6,11 @@ use quatfarm_scene::{Frame, Rows};
 
 use super::{
     Gpu, Shader, catching,
-    job::{Kind, blocks_of},
     kernel::{Kernel, Paces},
-    layout::{BLOCK_BYTES, Job, MOST_JOBS},
+    layout::{BLOCK_BYTES, MOST_STRIPS, Strip},
     pace::Pace,
     session::{COUNTS_BYTES, Memory, Session, Stop},
+    strip::{Kind, blocks_of},
 };
 use crate::{TraceError, Traced, sampling::BLOCK_PIXELS};
 
@@ -64,7 +64,7 @@ impl<'a> Batches<'a> {
                 }
             }
         };
-        pieces.take(MOST_JOBS).take_while(fits).count()
+        pieces.take(MOST_STRIPS).take_while(fits).count()
     }
 
     /// `pieces` are as many as [`Batches::takes`] allows, each of at most 8 rows or a million pixels.
@@ -109,39 +109,39 @@ impl<'a> Batches<'a> {
         pieces: &[(&Frame, Rows)],
         is_wanted: &dyn Fn() -> bool,
     ) -> Result<Vec<Traced>, Stop> {
-        let mut jobs: Vec<_> = pieces
+        let mut strips: Vec<_> = pieces
             .iter()
-            .map(|&(frame, rows)| Job::new(frame, rows))
+            .map(|&(frame, rows)| Strip::new(frame, rows))
             .collect();
         let (mut blocks, mut words) = (0, 0);
-        for (job, &(frame, rows)) in jobs.iter_mut().zip(pieces) {
-            job.firsts = [blocks, words];
+        for (strip, &(frame, rows)) in strips.iter_mut().zip(pieces) {
+            strip.firsts = [blocks, words];
             blocks += blocks_of(frame, rows).element_product();
-            words += (job.line_bytes * rows.len()).div_ceil(4);
+            words += (strip.line_bytes * rows.len()).div_ceil(4);
         }
         let mut developed = words;
-        for job in &mut jobs {
-            job.first_developed = developed;
-            developed += job.extent.element_product() * job.channel_count;
+        for strip in &mut strips {
+            strip.first_developed = developed;
+            developed += strip.extent.element_product() * strip.channel_count;
         }
         let session = &mut self.session;
         session.reserve(Memory::Tally, COUNTS_BYTES + 8 * u64::from(blocks));
         session.reserve(Memory::Blocks, BLOCK_BYTES * u64::from(blocks));
         session.reserve(Memory::Output, 4 * u64::from(developed));
-        session.begin(&jobs, words);
+        session.begin(&strips, words);
 
         let mut kernel = Kernel::new(
             session,
             &mut self.paces,
             is_wanted,
             kind,
-            [jobs.len() as u32, blocks],
+            [strips.len() as u32, blocks],
         );
         let mut traced = Vec::new();
         kernel.paint(words, |output| {
-            traced.extend(jobs.iter().map(|job| {
-                let (start, length) = (Instant::now(), job.line_bytes * job.extent.y);
-                let bytes = output[4 * job.firsts[1] as usize..][..length as usize].to_vec();
+            traced.extend(strips.iter().map(|strip| {
+                let (start, length) = (Instant::now(), strip.line_bytes * strip.extent.y);
+                let bytes = output[4 * strip.firsts[1] as usize..][..length as usize].to_vec();
                 Traced {
                     bytes,
                     read_back: start.elapsed(),
@@ -151,8 +151,8 @@ impl<'a> Batches<'a> {
         })?;
         let time = kernel.time;
         self.blocks.note(blocks, time);
-        for ((traced, job), hits) in traced.iter_mut().zip(&jobs).zip(session.counts.hits) {
-            let pixels = f64::from(job.extent.element_product());
+        for ((traced, strip), hits) in traced.iter_mut().zip(&strips).zip(session.counts.hits) {
+            let pixels = f64::from(strip.extent.element_product());
             traced.time = time.mul_f64(pixels / f64::from(blocks) / BLOCK_PIXELS as f64);
             traced.hit = hits != 0;
         }

@@ -5,11 +5,11 @@ use std::{ops::Range, time::Duration};
 use bytemuck::Zeroable;
 
 use super::{
-    job::Kind,
     layout::{PASSES, Pass, RAY_BYTES, SAMPLE_BYTES},
     pace::Pace,
     program::{Entry, MARCH, Marched, Shader},
     session::{Memory, Session, Stop},
+    strip::Kind,
 };
 use crate::{
     TraceError,
@@ -39,7 +39,7 @@ pub struct Kernel<'a, 'gpu> {
     paces: &'a mut Paces,
     is_wanted: &'a dyn Fn() -> bool,
     kind: Kind,
-    /// Of all jobs together.
+    /// Of all strips together.
     blocks: u32,
     pass: Pass,
     /// The GPU's, so far.
@@ -52,10 +52,10 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
         paces: &'a mut Paces,
         is_wanted: &'a dyn Fn() -> bool,
         kind: Kind,
-        [jobs, blocks]: [u32; 2],
+        [strips, blocks]: [u32; 2],
     ) -> Self {
         let pass = Pass {
-            jobs,
+            strips,
             lamps: kind.lamps,
             ..Pass::zeroed()
         };

@@ -10,7 +10,7 @@ pub const GROUP_SIZE: u32 = 128;
 /// One thread in this many says that it has finished.
 pub const SIGNING: u32 = 32;
 /// In one batch. A power of two.
-pub const MOST_JOBS: usize = 64;
+pub const MOST_STRIPS: usize = 64;
 /// The marching passes of one submission. It is even, so unfinished rays end where the next one starts.
 pub const PASSES: usize = 12;
 pub const NO_GRADIENT: u32 = u32::MAX;
@@ -68,7 +68,7 @@ macro_rules! structs {
 structs! {
     /// What one dispatch works on.
     Pass {
-        jobs: u32,
+        strips: u32,
         /// Its first block, or that block's place in the lists.
         first: u32,
         threads: u32,
@@ -100,7 +100,7 @@ structs! {
         issued: u32,
         /// The rays before each marching pass, and after the last, at each end of the queue.
         waiting: [[u32; 2]; PASSES + 1],
-        hits: [u32; MOST_JOBS],
+        hits: [u32; MOST_STRIPS],
     }
 
     Lamp {
@@ -120,7 +120,7 @@ structs! {
     }
 
     /// Some rows of a frame. [`crate::prepared`] and [`crate::film`] explain most of it.
-    Job {
+    Strip {
         /// Doubled, as `c` is.
         parts: [Vec4; 3],
         to_world: [Vec4; 3],
@@ -190,7 +190,7 @@ pub fn prelude() -> String {
     let counts = [
         ("GROUP_SIZE", GROUP_SIZE),
         ("SIGNING", SIGNING),
-        ("MOST_JOBS", MOST_JOBS as u32),
+        ("MOST_STRIPS", MOST_STRIPS as u32),
         ("BLOCK", sampling::BLOCK),
         ("BLOCK_PIXELS", sampling::BLOCK_PIXELS as u32),
         ("GRAINS", sampling::GRAINS),

@@ -5,12 +5,12 @@
 
 mod adapter;
 mod batches;
-mod job;
 mod kernel;
 mod layout;
 mod pace;
 mod program;
 mod session;
+mod strip;
 
 use std::{
     fmt::Display,

@@ -15,7 +15,7 @@ use wgpu::{
 
 use super::{
     Gpu,
-    layout::{Counts, GROUP_SIZE, Job, MOST_JOBS, PASSES, Pass, SIGNING},
+    layout::{Counts, GROUP_SIZE, MOST_STRIPS, PASSES, Pass, SIGNING, Strip},
     program::{Entry, MARCH},
 };
 use crate::TraceError;
@@ -31,7 +31,7 @@ const HUNG: Duration = Duration::from_secs(120);
 #[derive(Clone, Copy, PartialEq)]
 pub enum Memory {
     Passes,
-    Jobs,
+    Strips,
     Tally,
     Blocks,
     Rays,
@@ -113,14 +113,14 @@ impl<'a> Session<'a> {
     }
 
     /// Starts a batch, whose rows take `words`.
-    pub fn begin(&mut self, jobs: &[Job], words: u32) {
+    pub fn begin(&mut self, strips: &[Strip], words: u32) {
         self.recorded.clear();
         self.counts = Counts {
             signatures: self.counts.signatures,
             ..Counts::zeroed()
         };
         self.reserve(Memory::Passes, (MOST_DISPATCHES * PASS_STRIDE) as u64);
-        self.reserve(Memory::Jobs, size_of::<[Job; MOST_JOBS]>() as u64);
+        self.reserve(Memory::Strips, size_of::<[Strip; MOST_STRIPS]>() as u64);
         self.reserve(Memory::ReadBack, COUNTS_BYTES + 4 * u64::from(words));
         for memory in [Memory::Rays, Memory::Ways, Memory::Samples]
             .into_iter()
@@ -128,7 +128,7 @@ impl<'a> Session<'a> {
         {
             self.reserve(memory, 1);
         }
-        (self.gpu.queue).write_buffer(self.buffer(Memory::Jobs), 0, bytemuck::cast_slice(jobs));
+        (self.gpu.queue).write_buffer(self.buffer(Memory::Strips), 0, bytemuck::cast_slice(strips));
     }
 
     pub fn record(&mut self, entry: Entry, pass: Pass) {

@@ -4,13 +4,13 @@ use bytemuck::Zeroable;
 use glam::{DVec2, DVec3, UVec2};
 use quatfarm_scene::{Filter, Frame, Rows};
 
-use super::layout::{Job, Lamp, NO_GRADIENT, Ramp};
+use super::layout::{Lamp, NO_GRADIENT, Ramp, Strip};
 use crate::{
     prepared::PreparedScene,
     sampling::{BLOCK, Sampling},
 };
 
-/// What the host must know to drive the passes. Jobs of one kind can share dispatches, and cost
+/// What the host must know to drive the passes. Strips of one kind can share dispatches, and cost
 /// much the same.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Kind {
@@ -45,7 +45,7 @@ pub fn blocks_of(frame: &Frame, rows: Rows) -> UVec2 {
     last / BLOCK - first / BLOCK + 1
 }
 
-impl Job {
+impl Strip {
     /// Its places in the buffers are still to be filled in.
     pub fn new(frame: &Frame, rows: Rows) -> Self {
         let (scene, image, region) = (

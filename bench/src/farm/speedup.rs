@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use quatfarm_tests::{in_repository, process::Process, rig::Rig};
 use serde_json::Value;
 
-use super::Scores;
+use crate::harness::Scores;
 
 /// A short period, or a worker that has been idle starts with a burst at full speed.
 const PERIOD_MICROS: u32 = 20_000;

@@ -9,17 +9,9 @@ use quatfarm_tests::{
     runtime,
     wait::{pause, until_true},
 };
-use serde_json::json;
 
-use super::{Scores, bare_loop, median};
-
-pub fn paper_scene(name: &str, width: u32, height: u32, samples: u32) -> Render {
-    let spec = json!({
-        "fractal": {"c": [-0.162, 0.163, 0.56, -0.599]},
-        "image": {"width": width, "height": height, "samples": samples},
-    });
-    Render::new(name, 1, 1).with("spec", spec)
-}
+use super::bare_loop;
+use crate::harness::{Scores, median, paper_scene};
 
 pub fn against_local(scores: &mut Scores) {
     let rig = Rig::start();

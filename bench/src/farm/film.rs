@@ -9,7 +9,7 @@ use quatfarm_tests::{
 };
 use serde_json::json;
 
-use super::{Scores, overhead::paper_scene};
+use crate::harness::{Scores, paper_scene};
 
 const FRAMES: u32 = 10_000;
 const WIDTH: u32 = 640;

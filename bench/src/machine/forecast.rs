@@ -3,7 +3,7 @@ use std::time::Instant;
 use quatfarm_tests::{built, process::Program};
 use serde_json::json;
 
-use super::{Scores, overhead::paper_scene};
+use crate::harness::{Scores, paper_scene};
 
 pub fn run(scores: &mut Scores) {
     let close_up = json!({"position": [0.9, 0.3, 1.2], "lookAt": [0.5, 0, 0.2], "fov": 35});

@@ -1,6 +1,6 @@
 //! What samples, looks and 64-bit floats cost on one CPU thread, and how much noise is left.
 
-use std::{error::Error, num::NonZeroUsize, sync::atomic::AtomicBool, time::Duration};
+use std::{num::NonZeroUsize, sync::atomic::AtomicBool, time::Duration};
 
 use quatfarm_engine::{Backend, Engine, Options};
 use quatfarm_scene::{Cut, Frame, Occlusion, Palette, Precision, Scene, row_cost};
@@ -87,7 +87,7 @@ fn across_the_change_of_precision(look: Edit) -> [Frame; 2] {
 }
 
 /// The frames take turns, so that a busy spell slows all alike.
-fn seconds(engine: &Engine, frames: &[Frame]) -> Result<Vec<f64>, Box<dyn Error>> {
+fn seconds(engine: &Engine, frames: &[Frame]) -> anyhow::Result<Vec<f64>> {
     let mut fastest = vec![Duration::MAX; frames.len()];
     for _ in 0..RUNS {
         for (frame, fastest) in frames.iter().zip(&mut fastest) {
@@ -101,7 +101,7 @@ fn seconds(engine: &Engine, frames: &[Frame]) -> Result<Vec<f64>, Box<dyn Error>
 }
 
 /// The root mean square difference from 256 samples, in 8-bit levels, over the solid's pixels.
-fn noise(engine: &Engine, look: Edit) -> Result<f64, Box<dyn Error>> {
+fn noise(engine: &Engine, look: Edit) -> anyhow::Result<f64> {
     let few = engine.render_pixels(&frame(16, look), None)?;
     let converged = |scene: &mut Scene| {
         look(scene);
@@ -115,7 +115,7 @@ fn noise(engine: &Engine, look: Edit) -> Result<f64, Box<dyn Error>> {
     Ok((squares.iter().sum::<f64>() / squares.len() as f64).sqrt())
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
+pub fn run() -> anyhow::Result<()> {
     let engine = Engine::new(Options {
         backend: Backend::Cpu,
         threads: Some(NonZeroUsize::MIN),

@@ -7,7 +7,7 @@ use quatfarm_tests::{
 };
 use serde_json::json;
 
-use super::{Scores, median};
+use crate::harness::{Scores, median};
 
 pub fn run(scores: &mut Scores) {
     let rig = Rig::start();

@@ -1,21 +1,18 @@
-//! Very large images through the farm to S3. `bench/size.sh` has the local ones.
+//! Very large images through the farm to S3.
 
-use quatfarm_tests::rig::{Render, Rig};
+use quatfarm_tests::rig::Rig;
 
-use super::{Scores, overhead::paper_scene};
+use crate::harness::{Scores, filled_strip, paper_scene};
 
 const SIDE: u32 = 32_768;
 
-/// The solid fills the frame, so that a tenth of the rows is a tenth of the work and of the bytes.
-fn strip(name: &str, height: u32) -> Render {
-    let half_height = 6f64.to_radians().tan() * f64::from(height) / f64::from(SIDE);
-    paper_scene(name, SIDE, height, 1)
-        .with("spec.camera.fov", 2.0 * half_height.atan().to_degrees())
-}
-
 pub fn run(scores: &mut Scores) {
     let rig = Rig::start();
-    let [short, tall] = [strip("short", SIDE / 10), strip("tall", SIDE)].map(|render| {
+    let [short, tall] = [
+        filled_strip("short", SIDE, SIDE / 10),
+        filled_strip("tall", SIDE, SIDE),
+    ]
+    .map(|render| {
         let mut daemons = [
             rig.operator(""),
             rig.stitcher(),

@@ -1,0 +1,8 @@
+//! Benchmarks of the farm, on real servers.
+
+mod bare_loop;
+pub mod film;
+pub mod overhead;
+pub mod scheduling;
+pub mod size;
+pub mod speedup;

@@ -1,0 +1,111 @@
+//! A session's course, from looking at the store to reporting the outcome.
+
+use std::time::Duration;
+
+use quatfarm_protocol::{Progress, StitchState, Stored};
+use quatfarm_queue::Report;
+use tokio::time::sleep;
+
+use crate::{
+    canvas::Canvas,
+    collector::{Collector, Tally},
+    session::Session,
+};
+
+/// The time to store what is held once the job is taken away. What is not stored stays in NATS.
+const LAST_WRITES: Duration = Duration::from_secs(5);
+const READ_AGAIN: Duration = Duration::from_millis(100);
+const SHORTEST_REPORT_GAP: Duration = Duration::from_millis(10);
+const REPORT_EVERY: Duration = Duration::from_millis(500);
+
+impl Session {
+    /// Runs until `stop`, also after the image is stored: the dispatcher may not have heard yet.
+    /// Returns whether nothing of the job is left in the store's segments.
+    pub async fn run(self) -> bool {
+        let work = async {
+            let Some(stored) = self.stitch().await else {
+                return false;
+            };
+            self.context.store.settle(&self.job).await;
+            tracing::info!(job = %self.job.id, url = stored.url, bytes = stored.bytes, "image stored");
+            self.stage.send_replace(Some(StitchState::Stored(stored)));
+            // Whatever fails here is swept up later.
+            let _ = self.context.queue.discard_results(self.job.id).await;
+            let tidy = self.context.store.discard_work(self.job.id).await.is_ok();
+            self.stop.cancelled().await;
+            tidy
+        };
+        let grace = async {
+            self.stop.cancelled().await;
+            sleep(LAST_WRITES).await;
+        };
+        tokio::select! {
+            tidy = work => tidy,
+            () = grace => false,
+            () = self.keep_reporting() => false,
+        }
+    }
+
+    async fn keep_reporting(&self) {
+        let (mut stages, mut troubles) = (self.stage.subscribe(), self.retrier.trouble());
+        loop {
+            let stage = match (
+                stages.borrow_and_update().clone(),
+                troubles.borrow_and_update().clone(),
+            ) {
+                (stored @ Some(StitchState::Stored(_)), _) => stored,
+                (stage, trouble) => trouble.map(StitchState::Blocked).or(stage),
+            };
+            if let Some(stage) = stage {
+                let progress = Progress {
+                    stitcher: self.context.id.clone(),
+                    job: self.job.id,
+                    stage,
+                };
+                self.context.queue.report(&Report::Progress(progress)).await;
+                sleep(SHORTEST_REPORT_GAP).await;
+            }
+            tokio::select! {
+                _ = stages.changed() => {}
+                _ = troubles.changed() => {}
+                () = sleep(REPORT_EVERY) => {}
+            }
+        }
+    }
+
+    /// `None` if it is stopped first.
+    async fn stitch(&self) -> Option<Stored> {
+        let (store, job) = (&self.context.store, &self.job);
+        let mut tally = Tally::default();
+        while !self.stop.is_cancelled() {
+            let look = || async { futures::try_join!(store.frames(job), store.segments(job.id)) };
+            let (frames, segments) = self.retrier.insist(look).await;
+            tally.bytes_stored = frames.values().sum();
+            let canvas = Canvas::new(job.film.clone(), frames.into_keys(), segments);
+            let outcome = if canvas.is_stored() {
+                Ok(true)
+            } else {
+                Collector::new(self, &mut tally, canvas).run().await
+            };
+            match outcome {
+                Ok(true) => {
+                    return Some(Stored {
+                        url: store.output_url(job),
+                        bytes: tally.bytes_stored,
+                        empty: !tally.hit && tally.frames_stored == job.film.count(),
+                        found: tally.frames_stored == 0 && tally.totals.workers.is_empty(),
+                        totals: tally.totals,
+                    });
+                }
+                Ok(false) => {}
+                Err(error) => tracing::debug!(job = %job.id, "{error}; trying again"),
+            }
+            self.stage.send_replace(None);
+            self.stop.run_until_cancelled(sleep(READ_AGAIN)).await;
+            self.stop
+                .run_until_cancelled(self.context.queue.connected())
+                .await;
+        }
+        None
+    }
+}
