@@ -136,8 +136,9 @@ fn values(field: &Value) -> String {
         bound("maximum"),
     ) {
         ("array", ..) => match (bound("minItems"), bound("maxItems")) {
-            (Some(least), Some(most)) if least == most => {
-                format!("list of {most}: {}", values(&field["items"]))
+            // A vector may be longer in the schema, only so that decimal commas get a message of their own.
+            (Some(least), _) if least != "0" => {
+                format!("list of {least}: {}", values(&field["items"]))
             }
             (_, Some(most)) => format!("list of up to {most}: {}", values(&field["items"])),
             _ => format!("list: {}", values(&field["items"])),
@@ -149,7 +150,7 @@ fn values(field: &Value) -> String {
                 "from"
             };
             let to = if is_open("exclusiveMaximum") {
-                "below"
+                "and below"
             } else {
                 "to"
             };
