@@ -13,7 +13,7 @@ pub fn render(task: Task, engine: &Engine, cancel: &AtomicBool) -> anyhow::Resul
     let frames = task.missing.iter().map(|number| {
         (film.frame(*number)).expect("every frame was checked when the manifest was read")
     });
-    let tile_rows = film.tile_rows(task.manifest.render.scheduling.tile_rows);
+    let tile_rows = engine.tile_rows(film, task.manifest.render.scheduling.tile_rows);
     let mut files = FileSeries::new(task.files().map(|(_, path)| path))?;
     let outcome = engine.render_files(&task.manifest.name, frames, tile_rows, cancel, |part| {
         task.bar.inc(part.rows.len().into());

@@ -120,7 +120,7 @@ fn forecast(manifest: &Manifest, engine: &Engine, cancel: &AtomicBool) -> anyhow
     let forecast = estimate(
         engine,
         film,
-        film.tile_rows(manifest.render.scheduling.tile_rows),
+        engine.tile_rows(film, manifest.render.scheduling.tile_rows),
         cancel,
     )?;
     let (name, size) = (&manifest.name, DecimalBytes(forecast.bytes as u64));

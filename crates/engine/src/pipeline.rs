@@ -3,7 +3,7 @@
 use std::{io, iter, sync::atomic::AtomicBool};
 
 use quatfarm_codec::{EMPTY_ADLER, decode, file_end, file_start, join_adler};
-use quatfarm_scene::{Frame, Rows, tile_rows};
+use quatfarm_scene::{Film, Frame, Rows};
 
 use crate::{Engine, EngineError, Rendered, Timings, engine::start_pool, in_order::map_in_order};
 
@@ -11,6 +11,7 @@ use crate::{Engine, EngineError, Rendered, Timings, engine::start_pool, in_order
 const MOST_BYTES_IN_FLIGHT: u64 = 48 << 20;
 /// So that one slow tile does not leave the other threads idle.
 const TILES_AHEAD_PER_LANE: usize = 4;
+const GPU_TILE_FACTOR: u32 = 8;
 
 /// What whole pictures took.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,6 +31,14 @@ pub struct FilePart {
 }
 
 impl Engine {
+    /// As [`Film::tile_rows`]. Planned tiles suit a farm, and a GPU that has a picture to itself needs larger ones to be full.
+    pub fn tile_rows(&self, film: &Film, requested: Option<u32>) -> u32 {
+        let for_a_gpu = self
+            .is_gpu()
+            .then(|| GPU_TILE_FACTOR * film.tile_rows(None));
+        film.tile_rows(requested.or(for_a_gpu))
+    }
+
     /// Streams the files of `frames`, which are all of one size, to `write`.
     pub fn render_files(
         &self,
@@ -104,7 +113,8 @@ impl Engine {
         rows_per_tile: Option<u32>,
     ) -> Result<Vec<u8>, EngineError> {
         let (mut file, never) = (Vec::new(), AtomicBool::new(false));
-        let rows_per_tile = rows_per_tile.unwrap_or_else(|| tile_rows(frame, None));
+        let rows_per_tile =
+            rows_per_tile.unwrap_or_else(|| self.tile_rows(&frame.clone().into(), None));
         let frames = iter::once(frame.clone());
         self.render_files("check", frames, rows_per_tile, &never, |part| {
             file.extend(part.bytes);

@@ -1,6 +1,6 @@
 //! Simulates how many lanes of a GPU would be busy on the gallery. See count_lanes.wgsl.
 
-use std::sync::atomic::AtomicBool;
+use std::{sync::atomic::AtomicBool, time::Duration};
 
 use quatfarm_scene::{BLOCK_ROWS, Frame, Region, Scene};
 use quatfarm_tracer::gpu::{Adapter, Gpu, Shader};
@@ -13,7 +13,12 @@ use crate::{Engine, EngineError, Tracer};
 const PATCHES: u32 = 12;
 
 pub fn simulate(adapter: &Adapter, cancel: &AtomicBool) -> Result<Vec<BusyLanes>, EngineError> {
-    let engine = Engine::with_tracer(Tracer::on_gpu(Gpu::open(adapter, Shader::Counting)?), None)?;
+    let mut gpu = Gpu::open(adapter, Shader::Counting)?;
+    // A software adapter would get far smaller dispatches than the GPU that it stands for.
+    if gpu.is_software() {
+        gpu.submission_time = Duration::from_secs(60);
+    }
+    let engine = Engine::with_tracer(Tracer::on_gpu(gpu), None)?;
     let measure = |scene: BenchScene| {
         let whole = scene.frame(131_072);
         let patches = (0..PATCHES * PATCHES).map(|index| patch(&whole, index));

@@ -15,7 +15,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use quatfarm_scene::{Frame, tile_rows};
+use quatfarm_scene::Frame;
 use quatfarm_tracer::{
     TraceError,
     compare::Comparison,
@@ -30,7 +30,7 @@ use crate::{Engine, EngineError, Summary, Tracer};
 /// The pictures of the reference tracer, and of a software adapter, are this many times narrower,
 /// or they would take most of the time.
 const REFERENCE_SHRINK: u32 = 8;
-const SOFTWARE_SHRINK: u32 = 4;
+const SOFTWARE_SHRINK: u32 = 6;
 /// A run is as many copies of the picture as take this share of the scene's time, since a fast GPU
 /// has finished one before it is full.
 const RUNS_PER_SCENE: u32 = 8;
@@ -222,6 +222,10 @@ impl<'a> Bench<'a> {
     ) -> Result<Measurement, EngineError> {
         let (start, time) = (Instant::now(), self.plan.time_per_scene);
         let mut fastest = self.run_once(engine, scene, frame, 1)?;
+        // A GPU's first run is spent on finding its pace.
+        if engine.is_gpu() {
+            fastest = self.run_once(engine, scene, frame, 1)?;
+        }
         while start.elapsed() < time {
             let copies = ((time / RUNS_PER_SCENE).as_secs_f64() / fastest.seconds).ceil() as u32;
             let run = self.run_once(engine, scene, frame, copies)?;
@@ -252,7 +256,7 @@ impl<'a> Bench<'a> {
         let Summary { rays, timings, .. } = engine.render_files(
             scene,
             frames,
-            tile_rows(frame, None),
+            engine.tile_rows(&frame.clone().into(), None),
             self.out_of_time,
             |_| Ok(()),
         )?;

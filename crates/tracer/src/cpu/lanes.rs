@@ -511,13 +511,23 @@ impl<M: Machine, R: Operand<M>> Mul<R> for Triple<M> {
     }
 }
 
+/// One on the stack makes the compiler align the frame. Otherwise spilled vectors straddle cache
+/// lines, or with bad luck a page, which can halve a loop's speed.
+#[repr(align(64))]
+pub struct CacheLine(#[expect(dead_code)] u8);
+
 /// Runs `$body` as a function of its own with the machine's instructions switched on.
 macro_rules! vectorized {
     ($machine:expr, $body:expr) => {
         fearless_simd::Simd::vectorize(
             $machine.simd(),
             #[inline(always)]
-            || $body,
+            || {
+                std::hint::black_box(
+                    &mut std::mem::MaybeUninit::<$crate::cpu::lanes::CacheLine>::uninit(),
+                );
+                $body
+            },
         )
     };
 }
