@@ -81,7 +81,6 @@ pub fn filled_strip(name: &str, width: u32, height: u32) -> Render {
 pub struct Usage {
     pub seconds: f64,
     pub cpu_seconds: f64,
-    pub peak_mebibytes: f64,
 }
 
 #[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
@@ -102,7 +101,6 @@ pub fn measure(command: &mut Command) -> Usage {
     Usage {
         seconds: started.elapsed().as_secs_f64(),
         cpu_seconds: seconds(usage.ru_utime) + seconds(usage.ru_stime),
-        peak_mebibytes: usage.ru_maxrss as f64 / 1024.0,
     }
 }
 
@@ -133,9 +131,24 @@ impl Local {
     }
 
     pub fn render(&self, render: &Render, threads: u32) -> Usage {
+        self.run(&mut Command::new(&self.program), render, threads)
+    }
+
+    /// With its peak memory in MiB. A child of this process would count our memory as its own.
+    pub fn render_with_peak(&self, render: &Render, threads: u32) -> (Usage, f64) {
+        let (mut time, log) = (Command::new("time"), self.folder.path().join("peak"));
+        let usage = self.run(
+            time.args(["-f", "%M", "-o"]).arg(&log).arg(&self.program),
+            render,
+            threads,
+        );
+        let kibibytes: f64 = fs::read_to_string(log).unwrap().trim().parse().unwrap();
+        (usage, kibibytes / 1024.0)
+    }
+
+    fn run(&self, command: &mut Command, render: &Render, threads: u32) -> Usage {
         let manifest = self.folder.path().join("manifest.json");
         fs::write(&manifest, render.text()).unwrap();
-        let mut command = Command::new(&self.program);
         command
             .arg("render")
             .arg(manifest)

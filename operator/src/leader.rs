@@ -78,7 +78,7 @@ impl Election {
             let claim = self.claim_in_time().await;
             let another_leads = claim == Some(false);
             if !self.standing_by.send_replace(another_leads) && another_leads {
-                tracing::info!(lease = self.name, "job_status by: another replica leads");
+                tracing::info!(lease = self.name, "standing by: another replica leads");
             }
             if claim == Some(true) {
                 return tracing::info!(lease = self.name, "leading");

@@ -1,4 +1,4 @@
-//! The operator: resources become jobs for the dispatcher, and the jobs' job_status becomes status.
+//! The operator: resources become jobs for the dispatcher, and the jobs' progress becomes status.
 //!
 //! It uses no finalizer. The dispatcher sweeps up whatever belongs to no resource, so a deletion
 //! never waits for the operator.

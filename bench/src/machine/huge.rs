@@ -13,12 +13,12 @@ const ROWS_COMPARED: u32 = 100;
 
 pub fn memory(scores: &mut Scores) {
     let local = Local::this_build();
-    let [short, tall] =
-        [SIDE / 10, SIDE].map(|height| local.render(&filled_strip("strip", SIDE, height), 2));
-    scores.at_most("peak MiB at 32768 x 32768", tall.peak_mebibytes, 200.0);
+    let [(short, short_peak), (tall, tall_peak)] = [SIDE / 10, SIDE]
+        .map(|height| local.render_with_peak(&filled_strip("strip", SIDE, height), 2));
+    scores.at_most("peak MiB at 32768 x 32768", tall_peak, 200.0);
     scores.at_most(
         "that peak to the one for a tenth of the height",
-        tall.peak_mebibytes / short.peak_mebibytes,
+        tall_peak / short_peak,
         1.25,
     );
     let what = format!(
@@ -30,11 +30,8 @@ pub fn memory(scores: &mut Scores) {
 
 pub fn past_32_bits() -> anyhow::Result<()> {
     let local = Local::this_build();
-    let Usage {
-        cpu_seconds,
-        peak_mebibytes,
-        ..
-    } = local.render(&paper_scene("huge", 66_000, 66_000, 1), 2);
+    let (Usage { cpu_seconds, .. }, peak_mebibytes) =
+        local.render_with_peak(&paper_scene("huge", 66_000, 66_000, 1), 2);
     let bytes = local.output().metadata()?.len();
     println!(
         "66000 x 66000: {peak_mebibytes:.0} MiB at the peak, {cpu_seconds:.1} CPU seconds, {bytes} bytes"

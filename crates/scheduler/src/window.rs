@@ -14,7 +14,7 @@ use quatfarm_scene::{Film, RowSet, Rows};
 const LATENESS: f64 = 1.5;
 /// Covers a result's way through NATS and the stitcher.
 const TRANSIT: Duration = Duration::from_millis(40);
-/// Retrier doubles with each copy, but a tile that nobody holds never waits longer than this.
+/// Patience doubles with each copy, but a tile that nobody holds never waits longer than this.
 const LONGEST_UNHELD: Duration = Duration::from_secs(4);
 /// Tiles are published several at a time, which costs NATS and the dispatcher little more than one.
 const TOP_UPS_PER_DEPTH: usize = 8;

@@ -1,4 +1,4 @@
-//! The next status of a resource, from its spec, its last status and its job's job_status. No client.
+//! The next status of a resource, from its spec, its last status and how its job stands. No client.
 
 mod conditions;
 #[cfg(test)]
