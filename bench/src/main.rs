@@ -32,11 +32,19 @@ enum Suite {
     Huge,
     /// A small render behind a large one, stragglers, dead workers and dropped work.
     Scheduling,
+    /// Images over a slow link to the store.
+    Uplink,
+    /// Workers that are far away, or on a thin link.
+    Links,
+    /// Each daemon's connection stalls in each direction.
+    Stalls,
+    /// One of three NATS servers dies or freezes.
+    Failover,
     /// The farm against a local render.
     Overhead,
     /// Dispatch and stitching against a bare JetStream loop.
     Throughput,
-    /// 256 simulated workers.
+    /// 1,000 simulated workers.
     Crowd,
     /// Five workers capped at 0.3 core each. Needs root, for the cgroups.
     Speedup,
@@ -79,6 +87,10 @@ fn main() -> anyhow::Result<()> {
             Suite::Memory => machine::huge::memory(scores),
             Suite::Huge => machine::huge::past_32_bits()?,
             Suite::Scheduling => farm::scheduling::run(scores),
+            Suite::Uplink => farm::links::to_the_store(scores),
+            Suite::Links => farm::links::of_workers(scores),
+            Suite::Stalls => farm::links::stalls(scores),
+            Suite::Failover => farm::links::lost_server(scores),
             Suite::Overhead => farm::overhead::against_local(scores),
             Suite::Throughput => farm::overhead::against_bare_loop(scores),
             Suite::Crowd => farm::overhead::with_a_crowd(scores),

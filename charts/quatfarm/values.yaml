@@ -115,13 +115,16 @@ store:
     accessMode: ReadWriteOnce
 
 nats:
+  # 1, or 3 for a cluster that renders on while one server is lost.
+  replicas: 1
   image:
     repository: docker.io/library/nats
-    tag: 2.10.27-alpine
+    tag: 2.15.1-alpine
     pullPolicy: IfNotPresent
   # The streams reserve 1.25 GiB. They hold nothing that cannot be made again.
   volume:
     size: 4Gi
+    # Empty means the node's own disk. Either way the volume goes with its pod.
     storageClassName: ""
   service:
     # LoadBalancer or NodePort lets desktops join, together with networkPolicy.natsFrom. There is no TLS.

@@ -54,10 +54,10 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         }
     }
     if let Some(reason) = &report.no_gpu {
-        eprintln!("note: {reason}");
+        say!("note: {reason}");
     }
     if report.cut_short {
-        eprintln!("warning: time ran out before every scene was measured; try a smaller --size");
+        say!("warning: time ran out before every scene was measured; try a smaller --size");
     }
     for tracer in &report.tracers {
         for check in &tracer.checks {

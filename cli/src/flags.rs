@@ -1,12 +1,15 @@
 //! Flags that several commands share.
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+};
 
 use clap::builder::BoolishValueParser;
 use quatfarm_engine::{GpuChoice, Options};
 use quatfarm_protocol::Tickets;
 use quatfarm_queue::NatsOptions;
-use quatfarm_scene::{Manifest, Override};
+use quatfarm_scene::{Format, Manifest, Override};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Backend {
@@ -165,7 +168,33 @@ pub struct ManifestFlags {
 
 impl ManifestFlags {
     pub fn read(&self) -> anyhow::Result<Vec<Manifest>> {
-        crate::manifests::read(&self.file, &self.set)
+        self.read_as(None)
+    }
+
+    /// `format` stands before any `--set`.
+    pub fn read_as(&self, format: Option<Format>) -> anyhow::Result<Vec<Manifest>> {
+        let format =
+            format.and_then(|format| format!("image.format={}", format.extension()).parse().ok());
+        crate::manifests::read(
+            &self.file,
+            &Vec::from_iter(format.into_iter().chain(self.set.clone())),
+        )
+    }
+
+    /// Fails if writing `output` would replace the file that the manifest came from.
+    pub fn protect_from(&self, output: &Path) -> anyhow::Result<()> {
+        let input = if self.file == Path::new("-") {
+            Path::new("/dev/stdin")
+        } else {
+            &self.file
+        };
+        match (input.canonicalize(), output.canonicalize()) {
+            (Ok(input), Ok(same)) if input == same && input.is_file() => Err(wrong_call(format!(
+                "{} is the input, and would be replaced; name another file with -o",
+                output.display()
+            ))),
+            _ => Ok(()),
+        }
     }
 }
 

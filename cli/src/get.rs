@@ -2,17 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 use kube::Client;
+use quatfarm_codec::{Inspection, Verdict};
 use quatfarm_crd::{
     JuliaRenderStatus, Reason,
     download::{self, Step},
     follow::{self, News},
 };
 use quatfarm_scene::{Film, Render, is_resource_name};
-use quatfarm_store::{Output, frame_folder, keys};
+use quatfarm_store::{
+    Output,
+    frame_folder::{self, FrameFolder},
+    keys,
+};
 
 use crate::{cluster::ClusterFlags, flags::wrong_call, output, progress::progress_bar, signals};
 
@@ -57,26 +62,43 @@ async fn get(args: Args) -> anyhow::Result<()> {
         )
     })?;
     let place = output::place_for(args.output.as_deref(), name, &film, true)?;
+    let folder = (!film.is_still())
+        .then(|| FrameFolder::open(&place, &film))
+        .transpose()?;
     let fetch = async |number: u32, path: &Path, bar: ProgressBar| {
         let (mut output, file) = (Output::create(path)?, keys::stored_name(&film, number));
+        let mut inspection = Inspection::new(0);
         let fetched = download::fetch(&client, &download, name, &file, |step| {
             match step {
-                Step::Waiting(cause) => eprintln!("waiting for a stitcher: {cause}"),
-                Step::Length(length) => bar.set_length(length),
-                Step::Bytes(bytes) => output.write(bytes).map(|()| bar.inc(bytes.len() as u64))?,
+                Step::Waiting(cause) => say!("waiting for a stitcher: {cause}"),
+                Step::Length(length) => {
+                    inspection = Inspection::new(length);
+                    bar.set_length(length);
+                }
+                Step::Bytes(bytes) => {
+                    inspection.feed(bytes);
+                    output.write(bytes)?;
+                    bar.inc(bytes.len() as u64);
+                }
             }
             Ok(())
         });
         fetched
             .await
             .with_context(|| format!("{name}: cannot download {file}"))?;
+        let Verdict::Whole { revision } = inspection.verdict(&film.frame(number)?) else {
+            bail!(
+                "{name}: {file} has been damaged or replaced in the store; create the resource anew to render it again"
+            );
+        };
+        folder
+            .iter()
+            .try_for_each(|folder| folder.admit(revision))?;
         output.finish()
     };
     let bar = progress_bar(name, 1).with_message("downloading");
-    if film.is_still() {
-        fetch(0, &place, bar).await?;
-    } else {
-        let missing = frame_folder::missing(&place, &film)?;
+    if let Some(folder) = &folder {
+        let missing = folder.missing.clone();
         bar.set_length(missing.len() as u64);
         let frames = stream::iter(missing).map(async |number| {
             fetch(
@@ -91,6 +113,8 @@ async fn get(args: Args) -> anyhow::Result<()> {
             .inspect_ok(|()| bar.inc(1));
         fetched.try_collect::<()>().await?;
         bar.finish_and_clear();
+    } else {
+        fetch(0, &place, bar).await?;
     }
     output::announce(&place)
 }
@@ -104,7 +128,7 @@ async fn until_stored(client: &Client, name: &str) -> anyhow::Result<(Film, Juli
         }
         // On lines of their own, since a cause is longer than the bar has room for.
         if std::mem::replace(&mut said, news.to_string()) != said {
-            bar.suspend(|| eprintln!("{name}: {said}"));
+            bar.suspend(|| say!("{name}: {said}"));
         }
     };
     let (spec, status) =

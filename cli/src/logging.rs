@@ -41,6 +41,8 @@ impl LogFlags {
         let logs = tracing_subscriber::fmt()
             .with_env_filter(EnvFilter::new(format!("{QUIET_LIBRARIES},{level}")))
             .with_writer(std::io::stderr)
+            // It would report a closed standard error there, and panic.
+            .log_internal_errors(false)
             .with_ansi(std::io::stderr().is_terminal());
         match self.log_format {
             Format::Text => logs.with_target(false).init(),

@@ -1,5 +1,19 @@
 //! The one binary: arguments, wiring, logs, and the health and metrics server.
 
+#![deny(
+    clippy::print_stdout,
+    clippy::print_stderr,
+    reason = "they panic when the stream is closed"
+)]
+
+/// A line on standard error, if anyone reads it.
+macro_rules! say {
+    ($($words:tt)*) => {{
+        use std::io::Write;
+        let _ = writeln!(std::io::stderr(), $($words)*);
+    }};
+}
+
 mod allocator;
 mod bench;
 mod cluster;
@@ -67,14 +81,14 @@ fn main() -> ExitCode {
     match run(cli.command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<clap::Error>() => {
-            eprintln!("{}", error.root_cause().to_string().trim_end());
+            say!("{}", error.root_cause().to_string().trim_end());
             ExitCode::from(2)
         }
         Err(error) => {
             if is_daemon {
                 tracing::error!("{error:#}");
             } else {
-                eprintln!("error: {error:#}");
+                say!("error: {error:#}");
             }
             ExitCode::FAILURE
         }

@@ -5,16 +5,31 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use quatfarm_scene::Film;
+use quatfarm_scene::{Film, Format};
+use quatfarm_store::Output;
 
 use crate::flags::wrong_call;
 
 /// Leaves room for the hash within a file system's 255 bytes.
 const NAME_CHARS: usize = 200;
-const KNOWN_EXTENSIONS: [&str; 16] = [
-    "bmp", "exr", "gif", "jpeg", "jpg", "json", "mkv", "mov", "mp4", "png", "tif", "tiff", "webm",
-    "webp", "yaml", "yml",
-];
+const KNOWN_EXTENSIONS: &str = "png exr \
+    apng avif bmp dds dng dpx eps gif hdr heic heif ico j2k jp2 jpe jpeg jpg jxl pam pbm pdf pfm pgm pnm ppm ps psd qoi \
+    raw svg tga tif tiff webp xcf \
+    avi flv m4v mkv mov mp4 mpeg mpg ogv webm wmv \
+    3ds 3mf abc blend dae fbx glb gltf obj ply pov stl usd usda usdz vdb \
+    csv gz htm html json md tar toml txt xml yaml yml zip";
+
+fn extension_of(path: &Path) -> String {
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+}
+
+/// The format that a file's name asks for.
+pub fn format_named_by(path: &Path) -> Option<Format> {
+    Format::of_extension(&extension_of(path)).filter(|_| !names_a_folder(path))
+}
 
 /// A still's file or a film's folder. Unless `-o` names it, it is named by the resource and the hash.
 /// `alone`: no other render shares `-o`.
@@ -41,12 +56,9 @@ pub fn place_for(
 
 /// A name that promises another format is a mistake, and may be the manifest's own.
 fn check_name(path: &Path, film: &Film) -> anyhow::Result<()> {
-    let extension = path
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
-    let is_taken = KNOWN_EXTENSIONS.contains(&extension.as_str()) && !path.is_dir();
+    let extension = extension_of(path);
+    let is_taken =
+        KNOWN_EXTENSIONS.split(' ').any(|known| known == extension) && !names_a_folder(path);
     let own = film.first().image.extension();
     match film.is_still() {
         true if is_taken && extension != own => Err(wrong_call(format!(
@@ -67,7 +79,7 @@ pub fn names_a_folder(path: &Path) -> bool {
 
 /// Prints a finished file's or folder's path, for scripts, unless standard output carries the picture itself.
 pub fn announce(path: &Path) -> anyhow::Result<()> {
-    if path != Path::new("-") && !path.starts_with("/dev") {
+    if !Output::is_a_stream(path) {
         writeln!(io::stdout(), "{}", path.display())?;
     }
     Ok(())

@@ -1,4 +1,14 @@
-use std::sync::{Arc, atomic::AtomicBool};
+//! The first signal to stop asks for it. A later one ends the process, since a write to a pipe that nobody reads
+//! never sees the first.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    thread,
+    time::Duration,
+};
 
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
@@ -6,42 +16,33 @@ use signal_hook::{
 };
 use tokio_util::sync::CancellationToken;
 
-/// As [`stop_token`], for a command that starts no runtime.
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+/// `timeout` sends one signal twice: to the process, and to its group.
+const ECHO: Duration = Duration::from_millis(300);
+
 pub fn stop_flag() -> std::io::Result<Arc<AtomicBool>> {
-    let stop = Arc::new(AtomicBool::new(false));
+    watch(CancellationToken::new())
+}
+
+pub fn stop_token() -> std::io::Result<CancellationToken> {
+    let token = CancellationToken::new();
+    watch(token.clone()).map(|_| token)
+}
+
+fn watch(token: CancellationToken) -> std::io::Result<Arc<AtomicBool>> {
+    let [stop, is_impatient] = [false; 2].map(AtomicBool::new).map(Arc::new);
     for signal in [SIGINT, SIGTERM] {
-        flag::register_conditional_shutdown(signal, 1, stop.clone())?;
+        flag::register_conditional_shutdown(signal, 1, is_impatient.clone())?;
         flag::register(signal, stop.clone())?;
     }
-    Ok(stop)
-}
-
-/// A token that is cancelled by the first signal to stop. A second one ends the process.
-#[cfg(unix)]
-pub fn stop_token() -> std::io::Result<CancellationToken> {
-    use tokio::signal::unix::{SignalKind, signal};
-
-    let stop = CancellationToken::new();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let (mut signals, stop) = (signal(kind)?, stop.clone());
-        tokio::spawn(async move {
-            signals.recv().await;
-            stop.cancel();
-            // A write to a pipe that nobody reads does not see the token.
-            signals.recv().await;
-            std::process::exit(1);
-        });
-    }
-    Ok(stop)
-}
-
-#[cfg(windows)]
-pub fn stop_token() -> std::io::Result<CancellationToken> {
-    let stop = CancellationToken::new();
-    let (mut signals, signalled) = (tokio::signal::windows::ctrl_c()?, stop.clone());
-    tokio::spawn(async move {
-        signals.recv().await;
-        signalled.cancel();
+    let stopped = stop.clone();
+    thread::spawn(move || {
+        while !stopped.load(Relaxed) {
+            thread::sleep(LOOK_EVERY);
+        }
+        token.cancel();
+        thread::sleep(ECHO);
+        is_impatient.store(true, Relaxed);
     });
     Ok(stop)
 }

@@ -71,7 +71,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             all.len()
         ))
     })?;
-    let say = |news: &str| eprintln!("{news}");
+    let say = |news: &str| say!("{news}");
     let usual_wait = if args.lan.nats.is_some() { 10 } else { 600 };
     let design = Design {
         backends: args.backend,
@@ -92,7 +92,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         ["json", "csv", "svg"].map(|extension| args.output.join(format!("{stem}.{extension}")));
     let outputs = paths
         .iter()
-        .map(|path| Output::create(path))
+        .map(|path| {
+            args.manifest
+                .protect_from(path)
+                .and_then(|()| Output::create(path))
+        })
         .collect::<anyhow::Result<Vec<_>>>()?;
 
     let stop = signals::stop_token()?;
@@ -123,7 +127,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         "{}",
         if args.json { json } else { report.to_string() }
     )?;
-    eprintln!(
+    say!(
         "wrote {}.{{json,csv,svg}}",
         args.output.join(stem).display()
     );

@@ -19,9 +19,14 @@ use serde::{Deserialize, Serialize};
 pub use reason::Reason;
 pub use status::{Download, JuliaRenderStatus, Phase, RenderTotals, WorkerTotals};
 
-/// An annotation, read when a scene is taken up: the render is only being timed, so its image is thrown
-/// away once it is stored. The value is its title in the metrics; an empty one keeps it out of them.
+/// An annotation: the render is only being timed, so its image is thrown away once it is stored. The value
+/// is its title in the metrics; an empty one keeps it out of them.
 pub const TRIAL: &str = "quatfarm.dev/trial";
+
+/// Whether this value of [`TRIAL`] means "not a trial", and so is no title.
+pub fn says_no(value: &str) -> bool {
+    ["false", "no", "off", "0"].contains(&value.trim().to_lowercase().as_str())
+}
 
 /// An annotation: how many pods of its backend to keep while the render is unfinished, suspended or not.
 pub const KEEP_WORKERS: &str = "quatfarm.dev/keep-workers";
@@ -41,6 +46,11 @@ pub const KEEP_WORKERS: &str = "quatfarm.dev/keep-workers";
     printcolumn(name = "Progress", type_ = "string", json_path = ".status.progress"),
     printcolumn(name = "Workers", type_ = "integer", json_path = ".status.workers"),
     printcolumn(name = "Duration", type_ = "string", json_path = ".status.duration"),
+    printcolumn(
+        name = "Reason",
+        type_ = "string",
+        json_path = r#".status.conditions[?(@.type=="Complete")].reason"#
+    ),
     printcolumn(
         name = "Age",
         type_ = "date",

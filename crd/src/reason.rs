@@ -17,7 +17,7 @@ macro_rules! reasons {
 }
 
 reasons! {
-    Checking, Starting, Tracing, Storing, Suspended,
+    Checking, Starting, Tracing, MayNotFit, Storing, Suspended,
     NoPool, WaitingForDispatcher, WaitingForNats, WaitingForPool, WaitingForStitcher, WaitingForStore,
     WaitingForTurn, WaitingForWorkers,
     Stored, AlreadyStored, EmptyImage, Timed,
@@ -31,6 +31,14 @@ impl Reason {
             .iter()
             .copied()
             .find(|reason| reason.name() == name)
+    }
+
+    /// Whether someone should look at the farm or the picture, though the render has not failed.
+    pub fn is_a_warning(self) -> bool {
+        matches!(
+            self,
+            Self::EmptyImage | Self::MayNotFit | Self::WaitingForNats | Self::WaitingForStore
+        )
     }
 
     /// Whether something outside the render holds it up.

@@ -69,6 +69,9 @@ pub struct JuliaRenderStatus {
     /// Workers on the render now or, once it has succeeded, the workers that took part.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workers: Option<i64>,
+    /// The most workers that the installer allows all of this namespace's renders together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace_workers: Option<i64>,
     /// When the operator took up this scene, or last resumed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_time: Option<Time>,

@@ -65,8 +65,10 @@ impl Election {
             return Ok(());
         }
         let outcome = tokio::select! {
-            outcome = work => outcome,
+            // So that one that thaws does no more work.
+            biased;
             () = self.hold() => return Err(OperatorError::LeaseLost),
+            outcome = work => outcome,
         };
         self.resign().await;
         outcome

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::{ResourceExt, api::DynamicObject};
-use quatfarm_crd::JuliaRenderStatus;
-use quatfarm_protocol::{Job, JobId};
+use quatfarm_crd::{JuliaRenderStatus, Phase, Reason};
+use quatfarm_protocol::{FarmId, Job, JobId};
 use quatfarm_scene::{Render, Revision, Survey, ValidationError};
 use quatfarm_scheduler::Submission;
 
@@ -58,6 +58,8 @@ pub struct Record {
     pub in_flight: bool,
     /// The last call failed, so even an outcome waits for `next_write`.
     pub backing_off: bool,
+    /// Its last warning, and when that was.
+    pub warned: Option<(Option<Reason>, Instant)>,
 }
 
 /// A film of more frames is checked beside the operator's loop, so that it holds up no other.
@@ -70,6 +72,11 @@ const FIRST_WRITE: Duration = Duration::from_millis(400);
 pub fn keep_workers(object: &DynamicObject) -> u32 {
     let count = object.annotations().get(quatfarm_crd::KEEP_WORKERS);
     count.and_then(|count| count.parse().ok()).unwrap_or(0)
+}
+
+fn trial_title(object: &DynamicObject) -> Option<&String> {
+    let title = object.annotations().get(quatfarm_crd::TRIAL);
+    title.filter(|title| !quatfarm_crd::says_no(title))
 }
 
 impl Identity {
@@ -92,19 +99,27 @@ impl Valid {
 }
 
 impl Spec {
-    pub fn read(identity: &Identity, object: &DynamicObject, limits: &Limits) -> Self {
-        let spec = &object.data["spec"];
+    pub fn read(
+        farm: FarmId,
+        identity: &Identity,
+        object: &DynamicObject,
+        limits: &Limits,
+    ) -> Self {
+        let (spec, status) = (&object.data["spec"], &object.data["status"]);
         let valid = |render: Render| {
             let policy = limits.policy(&identity.namespace, &render);
             let asked = render.scheduling.priority;
-            let trial = object.annotations().get(quatfarm_crd::TRIAL).cloned();
+            let trial = trial_title(object).cloned();
             let job = Job {
-                id: JobId::new(&identity.uid, &render.film),
+                id: JobId::new(farm, &identity.uid, &render.film, trial.is_some()),
+                was_under_way: ["Rendering", "Suspended"]
+                    .map(Some)
+                    .contains(&status["phase"].as_str())
+                    && status["sceneHash"] == render.film.hash(),
                 namespace: identity.namespace.clone(),
                 name: identity.name.clone(),
                 film: render.film,
                 revision: Revision,
-                trial: trial.is_some(),
             };
             Valid {
                 hash: job.film.hash(),
@@ -133,6 +148,13 @@ impl Spec {
             read.note_survey(film.survey());
         }
         read
+    }
+
+    /// An annotation changes no generation.
+    pub fn is_of(&self, object: &DynamicObject) -> bool {
+        let trial = self.render.as_ref().map(|valid| valid.trial.as_ref());
+        object.metadata.generation == Some(self.generation)
+            && !trial.is_ok_and(|trial| trial != trial_title(object))
     }
 
     pub fn unsurveyed(&self) -> Option<&Job> {
@@ -171,11 +193,11 @@ impl Spec {
 }
 
 impl Record {
-    pub fn new(identity: Identity, object: &DynamicObject, arrival: u64, limits: &Limits) -> Self {
+    pub fn new(identity: Identity, object: &DynamicObject, arrival: u64, spec: Spec) -> Self {
         let status: JuliaRenderStatus =
             serde_json::from_value(object.data["status"].clone()).unwrap_or_default();
         Self {
-            spec: Spec::read(&identity, object, limits),
+            spec,
             identity,
             created: object
                 .metadata
@@ -189,7 +211,26 @@ impl Record {
             next_write: Instant::now() + FIRST_WRITE,
             in_flight: false,
             backing_off: false,
+            warned: None,
         }
+    }
+
+    /// Another operator may have written it: one that has since been replaced, or that this one waits for.
+    /// A success is written again over the first's word, and taken from the second. Returns whether it was taken.
+    pub fn heed_status(&mut self, object: &DynamicObject) -> bool {
+        let found: JuliaRenderStatus =
+            serde_json::from_value(object.data["status"].clone()).unwrap_or_default();
+        let has_succeeded = |status: &JuliaRenderStatus| status.phase == Some(Phase::Succeeded);
+        let is_taken = has_succeeded(&found)
+            && found.observed_generation == self.spec.generation
+            && self.status.reason() == Some(Reason::WaitingForDispatcher);
+        if is_taken {
+            self.status = found.clone();
+        }
+        if is_taken || has_succeeded(&self.written) && !has_succeeded(&found) {
+            self.written = found;
+        }
+        is_taken
     }
 
     pub fn submission(&self) -> Option<&Submission> {

@@ -11,7 +11,7 @@ use kube::{Client, api::DynamicObject, runtime::watcher::Event};
 use prometheus::Registry;
 use quatfarm_crd::{Download, JuliaRenderStatus};
 use quatfarm_dispatcher::{Dispatcher, Snapshot, Wanted};
-use quatfarm_protocol::{OutputOf, Tickets};
+use quatfarm_protocol::{FarmId, OutputOf, Tickets};
 use quatfarm_queue::Queue;
 use tokio::{
     sync::watch,
@@ -28,12 +28,14 @@ use crate::{
     record::{Identity, Record, Spec, keep_workers},
     status,
     surveys::Surveys,
-    watch::watch_renders,
+    watch::{farm_id, watch_renders},
     writer::{Writer, notice},
 };
 
 /// A resource's status is written at most this often, but an outcome is written at once.
 const WRITE_GAP: Duration = Duration::from_secs(1);
+/// A store or a link that comes and goes raises a warning no more often than this.
+const WARNING_GAP: Duration = Duration::from_secs(10);
 const CALLS_AT_ONCE: usize = 16;
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_ROUND: Duration = Duration::from_millis(200);
@@ -57,6 +59,7 @@ struct Answer {
 }
 
 pub struct Operator {
+    farm: FarmId,
     writer: Writer,
     limits: Limits,
     metrics: Metrics,
@@ -89,6 +92,7 @@ impl Operator {
         let wanted = watch::Sender::new(None);
         let (dispatcher, snapshots) = Dispatcher::new(queue, wanted.subscribe(), registry)?;
         Ok(Self {
+            farm: FarmId::default(),
             writer: Writer { client, instance },
             limits,
             metrics: Metrics::register(registry)?,
@@ -141,7 +145,14 @@ impl Operator {
     /// Works until `stop`. Workers and stitchers carry on without it.
     pub async fn run(mut self, stop: CancellationToken) -> Result<(), OperatorError> {
         let dispatcher = self.dispatcher.take().expect("`run` takes the operator");
-        let mut dispatching = AbortOnDropHandle::new(tokio::spawn(dispatcher.run()));
+        let Some(farm) = stop
+            .run_until_cancelled(farm_id(self.writer.client.clone()))
+            .await
+        else {
+            return Ok(());
+        };
+        self.farm = farm;
+        let mut dispatching = AbortOnDropHandle::new(tokio::spawn(dispatcher.run(farm)));
         let _keeping_history = self.history_map.take().map(|name| {
             AbortOnDropHandle::new(tokio::spawn(
                 self.history_export
@@ -210,15 +221,15 @@ impl Operator {
         // An annotation changes no generation.
         if let Some(record) = self.records.get_mut(&identity.uid) {
             record.keep_workers = keep_workers(object);
+            self.wanted_is_stale |= record.heed_status(object);
         }
+        let read = || Spec::read(self.farm, &identity, object, &self.limits);
         match self.records.get_mut(&identity.uid) {
-            Some(record) if object.metadata.generation == Some(record.spec.generation) => return,
-            Some(record) => record
-                .spec
-                .replace(Spec::read(&identity, object, &self.limits)),
+            Some(record) if record.spec.is_of(object) => return,
+            Some(record) => record.spec.replace(read()),
             None => {
                 self.arrivals += 1;
-                let record = Record::new(identity, object, self.arrivals, &self.limits);
+                let record = Record::new(identity.clone(), object, self.arrivals, read());
                 self.records.insert(record.identity.uid.clone(), record);
             }
         }
@@ -315,7 +326,13 @@ impl Operator {
                 record.spec.generation,
             );
             let wrote = (record.status != record.written).then(|| record.status.clone());
-            let notice = notice(&record.written, &record.status);
+            let may_warn = (record.warned).is_none_or(|(reason, at)| {
+                reason != record.status.reason() || now - at >= WARNING_GAP
+            });
+            let notice = notice(&record.written, &record.status, may_warn);
+            if notice.as_ref().is_some_and(|notice| notice.warning) {
+                record.warned = Some((record.status.reason(), now));
+            }
             self.calls.spawn(async move {
                 let outcome = match &wrote {
                     Some(status) => {

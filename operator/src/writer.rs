@@ -132,17 +132,21 @@ impl Writer {
     }
 }
 
-/// The event for a change of status: one for each new phase, scene or cause of failure.
-pub fn notice(before: &JuliaRenderStatus, after: &JuliaRenderStatus) -> Option<Notice> {
+/// The event for a change of status: one for each new phase, scene, cause of failure, or trouble with the farm.
+pub fn notice(
+    before: &JuliaRenderStatus,
+    after: &JuliaRenderStatus,
+    may_warn: bool,
+) -> Option<Notice> {
     let summary = after.summary()?;
-    let new_cause = after.phase == Some(Phase::Failed)
-        && before.summary().map(|last| &last.message) != Some(&summary.message);
-    (before.phase != after.phase || before.scene_hash != after.scene_hash || new_cause).then(|| {
-        Notice {
-            warning: after.phase == Some(Phase::Failed)
-                || summary.reason == Reason::EmptyImage.name(),
-            reason: summary.reason.clone(),
-            note: summary.message.clone(),
-        }
+    let has_failed = after.phase == Some(Phase::Failed);
+    let is_troubled = after.reason().is_some_and(Reason::is_a_warning);
+    let is_news = (before.phase, &before.scene_hash) != (after.phase, &after.scene_hash)
+        || has_failed && before.summary().map(|last| &last.message) != Some(&summary.message)
+        || is_troubled && may_warn && before.reason() != after.reason();
+    is_news.then(|| Notice {
+        warning: has_failed || is_troubled,
+        reason: summary.reason.clone(),
+        note: summary.message.clone(),
     })
 }

@@ -2,20 +2,20 @@
 
 use std::time::{Duration, Instant};
 
+use backon::Retryable;
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use quatfarm_codec::Band;
 use quatfarm_protocol::{StitchState, Totals};
 use quatfarm_queue::{Assembled, Assembler, BandResult, Piece, QueueError, ResultReader};
+use quatfarm_store::{Segment, StoreError, pauses, room};
 
 use crate::{
     canvas::{Canvas, Part},
     joining::store_frame,
     session::Session,
+    thrift::{Holding, SEGMENT_BYTES},
 };
-use backon::Retryable;
-use quatfarm_store::{Segment, StoreError, pauses};
 
-const SEGMENT_BYTES: u64 = 2 << 20;
 /// Past either, no more results are read, and so a slow store holds the workers back.
 const MOST_BYTES_BEING_WRITTEN: u64 = 3 * SEGMENT_BYTES;
 const MOST_WRITES: usize = 16;
@@ -26,6 +26,10 @@ const OLDEST_SEGMENT: Duration = Duration::from_secs(30);
 /// For each release NATS reads every block that holds a result of the job, the unreleased ones too.
 const RELEASE_EVERY: Duration = Duration::from_millis(750);
 
+const FORECAST_EVERY: Duration = Duration::from_secs(1);
+/// So small a share of a picture's rows says little about its size.
+const FORECAST_FROM: f64 = 0.02;
+
 /// What a session has counted.
 #[derive(Default)]
 pub struct Tally {
@@ -34,6 +38,8 @@ pub struct Tally {
     pub bytes_stored: u64,
     pub hit: bool,
     largest_band_bytes: u64,
+    rows_taken: u64,
+    bytes_taken: u64,
 }
 
 enum Written {
@@ -53,6 +59,7 @@ pub struct Collector<'a> {
     canvas: Canvas,
     writes: FuturesUnordered<BoxFuture<'a, (Written, Duration)>>,
     frame_given_up: bool,
+    holding: Holding<'a>,
 }
 
 impl<'a> Collector<'a> {
@@ -63,6 +70,7 @@ impl<'a> Collector<'a> {
             canvas,
             writes: FuturesUnordered::new(),
             frame_given_up: false,
+            holding: Holding::new(&session.context.thrift),
         }
     }
 
@@ -76,7 +84,7 @@ impl<'a> Collector<'a> {
             self.session.stage.send_replace(None);
         }
         loop {
-            while self.has_room() && self.start_segment(0, Duration::ZERO) {}
+            while self.has_room() && self.start_segment() {}
             let Some(written) = self.writes.next().await else {
                 break;
             };
@@ -102,12 +110,17 @@ impl<'a> Collector<'a> {
         } = self.session;
         // Until the backlog is read, `done` would be short and its tiles would be traced again.
         let mut up_to_date = false;
-        let mut release_due = None;
+        let (mut release_due, mut forecast_due, mut shortfall) = (None, Instant::now(), None);
         while !self.canvas.is_stored() && !self.frame_given_up {
             let most_age = (started.elapsed() / AGE_SHARE).clamp(YOUNGEST_SEGMENT, OLDEST_SEGMENT);
             while self.has_room()
-                && (self.start_frame() || self.start_segment(SEGMENT_BYTES, most_age))
+                && (self.start_frame()
+                    || self.holding.is_too_much(self.canvas.bytes_held()) && self.start_segment()
+                    || self.start_old_segment(most_age))
             {}
+            if Instant::now() >= forecast_due {
+                (shortfall, forecast_due) = (self.shortfall(), Instant::now() + FORECAST_EVERY);
+            }
             let reading = self.has_room() && !self.canvas.is_complete();
             up_to_date |= reader.is_caught_up() || self.canvas.is_complete();
             if up_to_date {
@@ -115,6 +128,7 @@ impl<'a> Collector<'a> {
                     done: self.canvas.done().clone(),
                     caught_up: reading && reader.is_caught_up(),
                     largest_band_bytes: self.tally.largest_band_bytes,
+                    shortfall: shortfall.clone(),
                 }));
             }
             if stop.is_cancelled() && (reader.is_caught_up() || self.canvas.is_complete()) {
@@ -156,6 +170,8 @@ impl<'a> Collector<'a> {
             let frame = self.session.job.film.first();
             if self.canvas.wants(band.rows) && band.is_intact(frame) {
                 tally.largest_band_bytes = tally.largest_band_bytes.max(band.data.len() as u64);
+                tally.rows_taken += u64::from(band.rows.len());
+                tally.bytes_taken += band.data.len() as u64;
                 self.canvas.add(band, head.hit, sequence, now);
                 metrics.tiles_done.inc();
                 tally.totals.spent += head.spent;
@@ -180,12 +196,38 @@ impl<'a> Collector<'a> {
                 && self.canvas.bytes_being_written() < MOST_BYTES_BEING_WRITTEN
     }
 
-    fn start_segment(&mut self, most_bytes: u64, most_age: Duration) -> bool {
-        let part = self
-            .canvas
-            .start_write(most_bytes, most_age, Instant::now());
+    /// Takes the rows to come to be like those so far.
+    fn shortfall(&self) -> Option<String> {
+        let (rows, tally) = (self.session.job.film.reel().len(), &*self.tally);
+        if (tally.rows_taken as f64) < FORECAST_FROM * f64::from(rows) {
+            return None;
+        }
+        let to_come = tally.bytes_taken as f64 / tally.rows_taken as f64
+            * f64::from(rows - self.canvas.done().len());
+        room::shortfall(
+            to_come as u64 + self.canvas.bytes_held(),
+            self.session.context.store.free_bytes(),
+        )
+    }
+
+    fn start_segment(&mut self) -> bool {
+        let part = self.canvas.start_write(Duration::ZERO, Instant::now());
         part.map(|part| self.start(write_segment(self.session, part)))
             .is_some()
+    }
+
+    fn start_old_segment(&mut self, least_age: Duration) -> bool {
+        let (session, now) = (self.session, Instant::now());
+        let thrift = &session.context.thrift;
+        let part = thrift
+            .may_write_for_age()
+            .then(|| self.canvas.start_write(least_age, now));
+        let Some(part) = part.flatten() else {
+            return false;
+        };
+        let errand = thrift.start_errand();
+        self.start(write_segment(session, part).inspect(|_| drop(errand)));
+        true
     }
 
     fn start_frame(&mut self) -> bool {
@@ -255,13 +297,7 @@ async fn write_segment(session: &Session, mut part: Part) -> Written {
 }
 
 async fn write_frame(session: &Session, number: u32, parts: Vec<Part>) -> Written {
-    let Session {
-        context,
-        job,
-        retrier,
-        stop,
-        ..
-    } = session;
+    let Session { retrier, stop, .. } = session;
     // A segment that has gone will not come back, so the session starts again from the store.
     let tries = (|| store_frame(session, number, &parts)).retry(pauses());
     let stored = (tries
@@ -271,15 +307,6 @@ async fn write_frame(session: &Session, number: u32, parts: Vec<Part>) -> Writte
         return Written::NoFrame;
     };
     retrier.clear();
-    let stored: Vec<Segment> = parts
-        .iter()
-        .filter(|part| part.data.is_empty())
-        .map(|part| part.segment)
-        .collect();
-    // A film would otherwise take twice its size until it ends, when any that are left go.
-    if !job.film.is_still() && !stored.is_empty() {
-        let _ = context.store.delete_segments(job.id, stored).await;
-    }
     Written::Frame {
         number,
         bytes,

@@ -11,6 +11,7 @@ mod metrics;
 mod run;
 mod session;
 mod stitching;
+mod thrift;
 
 pub use download::download_routes;
 pub use run::{Stitcher, StitcherError};

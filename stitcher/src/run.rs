@@ -1,12 +1,12 @@
 //! The stitcher's loop: run the sessions that the dispatcher assigns, and tidy the store.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     sync::Arc,
     time::Duration,
 };
 
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use prometheus::Registry;
 use quatfarm_protocol::{Job, JobId, StitchState, StitcherOrder, StitcherReport};
 use quatfarm_queue::{Order, Queue, QueueError, Report, process_id};
@@ -28,6 +28,7 @@ const HEARTBEAT: Duration = Duration::from_millis(500);
 const LIST_EVERY: Duration = Duration::from_secs(30);
 const LIST_AFTER_FAILURE: Duration = Duration::from_secs(3);
 const MOST_LEFTOVERS_REPORTED: usize = 10_000;
+const MOST_REFUSED: usize = 1024;
 const UPLOADS_AT_ONCE: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
@@ -62,6 +63,8 @@ pub struct Stitcher {
     sessions_and_discards: JoinSet<Finished>,
     listing: JoinSet<Finished>,
     store_trouble: watch::Sender<Option<String>>,
+    epoch: u64,
+    refused: VecDeque<JobId>,
 }
 
 impl Stitcher {
@@ -77,6 +80,7 @@ impl Stitcher {
             store,
             metrics: Metrics::register(registry)?,
             uploads: Semaphore::new(UPLOADS_AT_ONCE),
+            thrift: Default::default(),
         };
         Ok(Self {
             context: Arc::new(context),
@@ -87,6 +91,8 @@ impl Stitcher {
             sessions_and_discards: JoinSet::new(),
             listing: JoinSet::new(),
             store_trouble: watch::Sender::new(Some("it has not answered yet".into())),
+            epoch: 0,
+            refused: VecDeque::new(),
         })
     }
 
@@ -102,7 +108,7 @@ impl Stitcher {
         &self.context.id
     }
 
-    /// Why the store could not be listed, while it cannot.
+    /// Why the store could not be listed or written, while it cannot.
     pub fn store_trouble(&self) -> watch::Receiver<Option<String>> {
         self.store_trouble.subscribe()
     }
@@ -121,16 +127,15 @@ impl Stitcher {
         let mut heartbeats = interval(HEARTBEAT);
         loop {
             tokio::select! {
-                () = stop.cancelled() => break,
-                _ = heartbeats.tick() => self.heartbeat(false).await,
-                Some(order) = orders.next() => match order {
-                    Order::RollCall => self.heartbeat(false).await,
-                    Order::Given(StitcherOrder::Start(job)) => self.start(job),
-                    Order::Given(StitcherOrder::Keep { jobs, discard }) => self.keep(&jobs, &discard),
-                },
-                Some(finished) = self.sessions_and_discards.join_next() => self.hear(finished?),
-                Some(finished) = self.listing.join_next() => self.hear(finished?),
-            }
+                            () = stop.cancelled() => break,
+                            _ = heartbeats.tick() => self.heartbeat(false).await,
+                            Some(order) = orders.next() => match order {
+                                Order::RollCall => self.heartbeat(false).await,
+                                                    Order::Given((epoch, order)) => self.obey(epoch, order),
+            },
+                            Some(finished) = self.sessions_and_discards.join_next() => self.hear(finished?),
+                            Some(finished) = self.listing.join_next() => self.hear(finished?),
+                        }
         }
         self.keep(&[], &[]);
         let last_writes = async { while self.sessions_and_discards.join_next().await.is_some() {} };
@@ -138,6 +143,24 @@ impl Stitcher {
         self.heartbeat(true).await;
         queue.flush().await;
         Ok(())
+    }
+
+    /// A dispatcher that has been replaced does not know what is wanted now.
+    fn obey(&mut self, epoch: u64, order: StitcherOrder) {
+        self.epoch = self.epoch.max(epoch);
+        match order {
+            _ if epoch < self.epoch => {}
+            StitcherOrder::Keep { jobs, discard } => self.keep(&jobs, &discard),
+            StitcherOrder::Start(id, job) => match serde_json::from_value(job) {
+                Ok(job) => self.start(job),
+                Err(_) if self.refused.contains(&id) => {}
+                Err(error) => {
+                    tracing::warn!(job = %id, "refusing a job that this version cannot read: {error}");
+                    self.refused.push_front(id);
+                    self.refused.truncate(MOST_REFUSED);
+                }
+            },
+        }
     }
 
     fn start(&mut self, job: Job) {
@@ -193,6 +216,7 @@ impl Stitcher {
         match finished {
             Finished::Session { job, tidy } => {
                 if tidy {
+                    self.context.store.forget_frames(job);
                     self.leftovers.remove(&job);
                 } else {
                     self.leftovers.insert(job);
@@ -203,6 +227,7 @@ impl Stitcher {
             }
             // If it failed, the next listing finds the job again.
             Finished::Discard(job) => {
+                self.context.store.forget_frames(job);
                 self.discarding.remove(&job);
                 self.leftovers.remove(&job);
             }
@@ -224,10 +249,17 @@ impl Stitcher {
 
     fn list_after(&mut self, pause: Duration) {
         let store = self.context.store.clone();
-        self.listing.spawn(async move {
+        // A volume can turn read-only. Each write to a bucket is billed, and may be kept as a version.
+        let must_write = self.store_trouble.borrow().is_some() || store.free_bytes().is_some();
+        let look = async move {
             sleep(pause).await;
-            Finished::Listing(store.jobs_with_work().await)
-        });
+            let jobs = store.jobs_with_work().await?;
+            if must_write {
+                store.check_writable().await?;
+            }
+            Ok(jobs)
+        };
+        self.listing.spawn(look.map(Finished::Listing));
     }
 
     async fn heartbeat(&self, leaving: bool) {
@@ -243,6 +275,9 @@ impl Stitcher {
             id: self.context.id.clone(),
             leaving,
             private: self.private,
+            foreign: false,
+            epoch: self.epoch,
+            refused: self.refused.iter().copied().collect(),
             jobs: active.map(|(job, _)| *job).collect(),
             leftovers: leftovers.take(MOST_LEFTOVERS_REPORTED).copied().collect(),
         };

@@ -8,7 +8,7 @@ use quatfarm_store::{Retrier, Store};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::metrics::Metrics;
+use crate::{metrics::Metrics, thrift::Thrift};
 
 /// What all of a stitcher's sessions share.
 pub struct SessionContext {
@@ -18,6 +18,7 @@ pub struct SessionContext {
     pub metrics: Metrics,
     /// Bounds the memory of images that are being uploaded.
     pub uploads: Semaphore,
+    pub thrift: Thrift,
 }
 
 pub struct Session {

@@ -1,9 +1,10 @@
 //! A session's course, from looking at the store to reporting the outcome.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use quatfarm_protocol::{Progress, StitchState, Stored};
 use quatfarm_queue::Report;
+use quatfarm_store::{StoreError, room};
 use tokio::time::sleep;
 
 use crate::{
@@ -15,6 +16,9 @@ use crate::{
 /// The time to store what is held once the job is taken away. What is not stored stays in NATS.
 const LAST_WRITES: Duration = Duration::from_secs(5);
 const READ_AGAIN: Duration = Duration::from_millis(100);
+/// One failure to read is a server that restarts. So many in a row are worth saying.
+const FAILURES_TO_REPORT: u32 = 3;
+const READ_AGAIN_LATER: Duration = Duration::from_millis(500);
 const SHORTEST_REPORT_GAP: Duration = Duration::from_millis(10);
 const REPORT_EVERY: Duration = Duration::from_millis(500);
 
@@ -73,39 +77,63 @@ impl Session {
         }
     }
 
+    /// What the store has, and the size of the finished frames.
+    async fn look(&self) -> Result<(Canvas, u64), StoreError> {
+        let (store, job) = (&self.context.store, &self.job);
+        let (frames, segments) = futures::try_join!(store.frames(job), store.segments(job.id))?;
+        let bytes = frames.values().sum();
+        let canvas = Canvas::new(job.film.clone(), frames.into_keys(), segments);
+        let needed = room::certain_bytes(&job.film, job.film.reel().len() - canvas.done().len());
+        match room::shortfall(needed, store.free_bytes()) {
+            Some(shortfall) => Err(StoreError::Full(shortfall)),
+            None => Ok((canvas, bytes)),
+        }
+    }
+
     /// `None` if it is stopped first.
     async fn stitch(&self) -> Option<Stored> {
         let (store, job) = (&self.context.store, &self.job);
-        let mut tally = Tally::default();
-        while !self.stop.is_cancelled() {
-            let look = || async { futures::try_join!(store.frames(job), store.segments(job.id)) };
-            let (frames, segments) = self.retrier.insist(look).await;
-            tally.bytes_stored = frames.values().sum();
-            let canvas = Canvas::new(job.film.clone(), frames.into_keys(), segments);
-            let outcome = if canvas.is_stored() {
-                Ok(true)
-            } else {
-                Collector::new(self, &mut tally, canvas).run().await
-            };
-            match outcome {
-                Ok(true) => {
-                    return Some(Stored {
-                        url: store.output_url(job),
-                        bytes: tally.bytes_stored,
-                        empty: !tally.hit && tally.frames_stored == job.film.count(),
-                        found: tally.frames_stored == 0 && tally.totals.workers.is_empty(),
-                        totals: tally.totals,
-                    });
-                }
-                Ok(false) => {}
-                Err(error) => tracing::debug!(job = %job.id, "{error}; trying again"),
+        let (mut tally, mut failures) = (Tally::default(), 0);
+        loop {
+            let (canvas, bytes) = self.retrier.insist(|| self.look()).await;
+            tally.bytes_stored = bytes;
+            if canvas.is_stored() {
+                break;
             }
-            self.stage.send_replace(None);
-            self.stop.run_until_cancelled(sleep(READ_AGAIN)).await;
+            let tried = Instant::now();
+            let outcome = Collector::new(self, &mut tally, canvas).run().await;
+            let has_lasted = tried.elapsed() > LAST_WRITES;
+            failures = if has_lasted { 0 } else { failures } + u32::from(outcome.is_err());
+            let trouble = match outcome {
+                Ok(true) if job.film.is_still() => break,
+                // Someone may have moved a frame since it was stored.
+                Ok(true) => continue,
+                Ok(false) => None,
+                Err(error) => (failures >= FAILURES_TO_REPORT).then(|| error.to_string()),
+            };
+            if let Some(cause) = trouble.as_ref().filter(|_| failures == FAILURES_TO_REPORT) {
+                tracing::warn!(job = %job.id, "{cause}; trying again");
+            }
+            let pause = if trouble.is_some() {
+                READ_AGAIN_LATER
+            } else {
+                READ_AGAIN
+            };
+            self.stage.send_replace(trouble.map(StitchState::CutOff));
+            self.stop.run_until_cancelled(sleep(pause)).await;
             self.stop
                 .run_until_cancelled(self.context.queue.connected())
                 .await;
+            if self.stop.is_cancelled() {
+                return None;
+            }
         }
-        None
+        Some(Stored {
+            url: store.output_url(job),
+            bytes: tally.bytes_stored,
+            empty: !tally.hit && tally.frames_stored == job.film.count(),
+            found: tally.frames_stored == 0 && tally.totals.workers.is_empty(),
+            totals: tally.totals,
+        })
     }
 }

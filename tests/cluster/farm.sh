@@ -77,7 +77,7 @@ install_farm() {
     kubectl create namespace $namespace > /dev/null
   done
   kubectl label namespace quatfarm pod-security.kubernetes.io/{enforce,warn}=restricted > /dev/null
-  # The cluster has no provisioner, so each claim gets a folder.
+  # The cluster has no provisioner, so each claim gets a folder. The second is that of release 0.1.0.
   for claim in quatfarm-images data-quatfarm-nats-0; do
     install -d -o 65532 -g 65532 "$TB/state/volumes/$claim"
     kubectl apply -f - > /dev/null << YAML
@@ -91,7 +91,7 @@ spec:
   claimRef: {namespace: quatfarm, name: $claim}
 YAML
   done
-  helm package "$PROJECT/charts/quatfarm" > /dev/null
+  helm package "${CHART:-$PROJECT/charts/quatfarm}" > /dev/null
   helm install -n quatfarm quatfarm quatfarm-*.tgz -f "$TESTS/values.yaml" "$@" --wait --timeout 120s > install.log 2>&1 ||
     fail "helm install: $(cat install.log)"
   kubectl create --dry-run=client -o json -f "$PROJECT/examples/paper-1.yaml" | jq 'del(.metadata.namespace)' > example.json

@@ -140,6 +140,7 @@ fn the_store_s_disk_can_fill_up_and_be_freed() {
             .contains("No space left")
     );
     fs::remove_file(disk.join("ballast")).unwrap();
+    assert!(rig.warnings().contains("WaitingForStore"));
     let image = disk.join(format!(
         "default/a/{}.png",
         rig.wait_for_success(&render).scene_hash.unwrap()

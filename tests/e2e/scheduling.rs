@@ -216,3 +216,48 @@ fn idle_workers_take_over_from_a_straggler() {
     assert_eq!(rig.assert_comes_whole(&render).workers, Some(1));
     rig.assert_nothing_left();
 }
+
+#[test]
+fn an_endless_tile_has_one_copy_and_makes_way_for_a_higher_priority() {
+    let rig = Rig::start();
+    let _daemons = (
+        rig.operator(""),
+        rig.stitcher(),
+        rig.paced_worker("--count 4 --endless-width 41"),
+    );
+    let endless = Render::new("endless", 41, 1);
+    rig.apply(&endless);
+    rig.wait_for(&endless, "to be copied", |status| status.workers == Some(2));
+    pause(6.0);
+    assert_eq!(rig.status(&endless).unwrap().workers, Some(2));
+
+    let more = Render::new("more", 41, 50);
+    rig.apply(&more);
+    rig.wait_for(&more, "to take the copy's worker too", |status| {
+        status.workers == Some(3)
+    });
+    let urgent = Render::new("urgent", 42, 20).with("spec.scheduling.priority", 100);
+    rig.apply(&urgent);
+    rig.assert_comes_whole(&urgent);
+    rig.wait_for(&more, "to go on", |status| status.workers >= Some(3));
+}
+
+#[test]
+fn a_render_that_ran_out_of_time_starts_again_when_it_is_given_more() {
+    let rig = Rig::start();
+    let _daemons = (rig.operator(""), rig.stitcher());
+    let late = Render::new("late", 41, 10).with("spec.activeDeadlineSeconds", 2);
+    rig.apply(&late);
+    assert!(
+        rig.wait_for_reason(&late, "DeadlineExceeded")
+            .contains("of 2")
+    );
+    rig.patch(&late, json!({"activeDeadlineSeconds": 1}));
+    assert!(
+        rig.wait_for_reason(&late, "DeadlineExceeded")
+            .contains("of 1")
+    );
+    let _worker = rig.paced_worker("");
+    rig.patch(&late, json!({"activeDeadlineSeconds": 600}));
+    rig.assert_comes_whole(&late);
+}

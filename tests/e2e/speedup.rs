@@ -54,8 +54,9 @@ fn a_sweep_keeps_to_its_backend_feeds_the_metrics_and_cleans_up() {
     assert!(
         gpu["caveats"]
             .to_string()
-            .contains("3 workers were asked for, and only 2 took part")
+            .contains("3 workers were asked for and fewer took part")
     );
+    assert_eq!(column(gpu, "workers"), [1.0, 2.0]);
     assert!(!cpu["caveats"].to_string().contains("took part"), "{cpu}");
     let seconds = column(cpu, "medianSeconds");
     assert_eq!(
@@ -210,4 +211,21 @@ fn desktops_render_without_a_cluster_and_one_dispatcher_at_a_time() {
         rig.assert_comes_whole(&render);
     }
     assert!(!third.terminate().success() && !rig.path("third.png").exists());
+}
+
+#[test]
+fn a_sweep_past_its_namespace_s_cap_is_refused() {
+    let rig = Rig::start();
+    let _daemons = (
+        rig.operator("--max-workers 1"),
+        rig.stitcher(),
+        rig.paced_worker("--count 2"),
+    );
+    let sweep = rig
+        .quatfarm("sweep - --workers 1,2 -o")
+        .arg(rig.path("sweep"));
+    let message = sweep
+        .without_env("QUATFARM_NATS")
+        .fail(1, &Render::new("a", 41, 90).text());
+    assert!(message.contains("cap of 1 worker"), "{message}");
 }

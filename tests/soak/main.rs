@@ -2,10 +2,11 @@
 //!
 //! The seed fixes the order and length of the faults. Where each one lands in a render is left to chance.
 
-use std::collections::BTreeMap;
+use std::{array::from_fn, collections::BTreeMap};
 
 use quatfarm_tests::{
-    process::Process,
+    process::{Process, Program},
+    proxy::{Direction, Proxy},
     rig::{Render, Rig},
     servers::Weather,
     wait::{pause, until},
@@ -19,6 +20,9 @@ struct Args {
     faults: u32,
     #[arg(long, default_value = "1")]
     seed: u64,
+    /// Run NATS as a cluster of three servers.
+    #[arg(long)]
+    cluster: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,7 +30,7 @@ enum Target {
     Worker(usize),
     Stitcher(usize),
     Operator,
-    Nats,
+    Nats(usize),
     S3,
     ApiServer,
 }
@@ -36,7 +40,13 @@ enum Fault {
     Kill(Target),
     Terminate(Target),
     Freeze(Target),
-    WipeNats,
+    WipeNats(usize),
+    /// A server of the cluster, from the other two.
+    PartNats(usize),
+    /// These three are of a daemon's link to NATS, or the stitchers' to S3.
+    Part(Target),
+    Stall(Target, Direction),
+    Throttle(Target, Direction),
     Store(Weather),
     EditScene,
     Recreate,
@@ -47,6 +57,7 @@ struct Soak {
     workers: [Process; 4],
     stitchers: [Process; 2],
     operator: Process,
+    links: Vec<(Target, Vec<Proxy>)>,
     rig: Rig,
     random: fastrand::Rng,
     running: Vec<Render>,
@@ -56,7 +67,22 @@ struct Soak {
 
 fn main() -> anyhow::Result<()> {
     let args: Args = clap::Parser::parse();
-    let rig = Rig::start();
+    let rig = match args.cluster {
+        true => Rig::with_nats_cluster("nats-server-newest"),
+        false => Rig::start(),
+    };
+    let servers = rig.all_nats().count();
+    let (to_s3, mut links) = (Proxy::to(rig.s3.relay_port), Vec::new());
+    let mut launch = |target: Target, kind: &str, program: Program| {
+        let proxies = rig.proxies_to_nats();
+        let process = rig.launch(kind, program.with_nats_behind(&proxies));
+        links.push((target, proxies));
+        process
+    };
+    let stitcher = rig
+        .s3
+        .grant(rig.quatfarm("stitcher"))
+        .with_s3_behind(&to_s3);
     let workers = [
         "--tile-ms 10",
         "--tile-ms 15 --damage-every 50",
@@ -64,9 +90,13 @@ fn main() -> anyhow::Result<()> {
         "--tile-ms 700",
     ];
     let mut soak = Soak {
-        workers: workers.map(|flags| rig.paced_worker(flags)),
-        stitchers: [rig.stitcher(), rig.stitcher()],
-        operator: rig.operator(""),
+        workers: from_fn(|index| launch(Target::Worker(index), "paced", rig.paced(workers[index]))),
+        stitchers: from_fn(|index| launch(Target::Stitcher(index), "stitcher", stitcher.clone())),
+        operator: launch(Target::Operator, "operator", rig.quatfarm("operator")),
+        links: links
+            .into_iter()
+            .chain([(Target::S3, vec![to_s3])])
+            .collect(),
         rig,
         random: fastrand::Rng::with_seed(!args.seed),
         running: Vec::new(),
@@ -80,7 +110,7 @@ fn main() -> anyhow::Result<()> {
         soak.keep_busy();
         pause(1.5 * random.f64());
         let mut faults: Vec<Fault> = (0..if random.u8(..4) == 0 { 2 } else { 1 })
-            .map(|_| draw(&mut random))
+            .map(|_| draw(&mut random, servers))
             .collect();
         // A user's edits need the API server, so they come before it goes and are undone after it is back.
         faults.sort_by_key(|fault| matches!(fault, Fault::Kill(Target::ApiServer)));
@@ -92,11 +122,11 @@ fn main() -> anyhow::Result<()> {
             *counts.entry(kind).or_default() += 1;
             injected += 1;
         }
-        // Now and then, longer than every timeout of the farm.
-        pause(if random.u8(..8) == 0 {
-            7.0
-        } else {
-            random.f64()
+        // Now and then, longer than a tile's deadline, or than it takes to give a connection up.
+        pause(match random.u8(..24) {
+            0 => 14.0,
+            1 | 2 => 7.0,
+            _ => random.f64(),
         });
         faults.iter().rev().for_each(|fault| soak.heal(*fault));
     }
@@ -115,26 +145,39 @@ fn main() -> anyhow::Result<()> {
     Ok(())
 }
 
-fn draw(random: &mut fastrand::Rng) -> Fault {
+fn draw(random: &mut fastrand::Rng, servers: usize) -> Fault {
     let ours = [
         Target::Worker(random.usize(..4)),
         Target::Stitcher(random.usize(..2)),
         Target::Operator,
     ][random.usize(..3)];
-    match random.u8(..40) {
+    let (server, direction) = (
+        random.usize(..servers),
+        [Direction::Up, Direction::Down][random.usize(..2)],
+    );
+    let linked = if random.u8(..4) == 0 {
+        Target::S3
+    } else {
+        ours
+    };
+    match random.u8(..56) {
         0..14 => Fault::Kill(ours),
         14..17 => Fault::Terminate(ours),
         17..22 => Fault::Freeze(ours),
-        22..25 => Fault::Kill(Target::Nats),
-        25 => Fault::Freeze(Target::Nats),
-        26..29 => Fault::WipeNats,
+        22..25 => Fault::Kill(Target::Nats(server)),
+        25 => Fault::Freeze(Target::Nats(server)),
+        26..29 => Fault::WipeNats(server),
         29..31 => Fault::Store(Weather::Errors),
         31..33 => Fault::Store(Weather::Stalls),
         33 => Fault::Kill(Target::S3),
         34 => Fault::Kill(Target::ApiServer),
         35..37 => Fault::EditScene,
         37 => Fault::Recreate,
-        _ => Fault::Suspend,
+        38..40 => Fault::Suspend,
+        40..45 => Fault::Stall(linked, direction),
+        45..50 => Fault::Throttle(linked, direction),
+        50..53 if servers > 1 => Fault::PartNats(server),
+        _ => Fault::Part(linked),
     }
 }
 
@@ -144,10 +187,15 @@ impl Soak {
             Target::Worker(index) => &mut self.workers[index],
             Target::Stitcher(index) => &mut self.stitchers[index],
             Target::Operator => &mut self.operator,
-            Target::Nats => &mut self.rig.nats.process,
+            Target::Nats(index) => &mut self.rig.nats_server(index).process,
             Target::S3 => &mut self.rig.s3.process,
             Target::ApiServer => &mut self.rig.cluster.api_server,
         }
+    }
+
+    fn link(&self, of: Target) -> impl Iterator<Item = &Proxy> {
+        let links = self.links.iter().filter(move |(target, _)| *target == of);
+        links.flat_map(|(_, proxies)| proxies)
     }
 
     fn inject(&mut self, fault: Fault) {
@@ -155,7 +203,16 @@ impl Soak {
             Fault::Kill(target) => self.process(target).kill(),
             Fault::Terminate(target) => self.process(target).signal("TERM"),
             Fault::Freeze(target) => self.process(target).signal("STOP"),
-            Fault::WipeNats => self.rig.nats.wipe(),
+            Fault::WipeNats(index) => self.rig.nats_server(index).wipe(),
+            Fault::PartNats(index) => self.rig.routes.of(index).for_each(Proxy::part),
+            Fault::Part(target) => self.link(target).for_each(Proxy::part),
+            Fault::Stall(target, direction) => {
+                self.link(target).for_each(|proxy| proxy.stall(direction))
+            }
+            Fault::Throttle(target, direction) => self.link(target).for_each(|proxy| {
+                proxy.throttle(direction, 0.1);
+                proxy.delay(200);
+            }),
             Fault::Store(weather) => self.rig.s3.set_weather(weather),
             Fault::EditScene | Fault::Recreate => {
                 let render = self
@@ -182,7 +239,11 @@ impl Soak {
                 }
             }
             Fault::Freeze(target) => self.process(target).signal("CONT"),
-            Fault::WipeNats => self.rig.nats.process.restart(),
+            Fault::WipeNats(index) => self.rig.nats_server(index).process.restart(),
+            Fault::PartNats(index) => self.rig.routes.of(index).for_each(Proxy::heal),
+            Fault::Part(target) | Fault::Stall(target, _) | Fault::Throttle(target, _) => {
+                self.link(target).for_each(Proxy::heal)
+            }
             Fault::Store(_) => self.rig.s3.set_weather(Weather::Fair),
             Fault::Suspend => self.suspend_all(false),
             Fault::EditScene | Fault::Recreate => {}

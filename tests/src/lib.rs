@@ -6,6 +6,7 @@ pub mod dashboard;
 pub mod journal;
 pub mod picture;
 pub mod process;
+pub mod proxy;
 pub mod rig;
 pub mod servers;
 pub mod wait;

@@ -10,7 +10,7 @@ use std::{
     sync::atomic::{AtomicU32, Ordering},
 };
 
-use crate::wait::until;
+use crate::{proxy::Proxy, wait::until};
 
 /// What to run. The environment starts empty, so a developer's own credentials never reach a test.
 #[derive(Clone)]
@@ -43,6 +43,15 @@ impl Program {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.environment.push((name.into(), value.as_ref().into()));
         self
+    }
+
+    pub fn with_nats_behind(self, proxies: &[Proxy]) -> Self {
+        let addresses: Vec<String> = proxies.iter().map(Proxy::address).collect();
+        self.env("QUATFARM_NATS", addresses.join(","))
+    }
+
+    pub fn with_s3_behind(self, proxy: &Proxy) -> Self {
+        self.env("AWS_ENDPOINT_URL", format!("http://{}", proxy.address()))
     }
 
     pub fn without_env(mut self, name: &str) -> Self {

@@ -17,8 +17,9 @@ use crate::{
     built, journal,
     picture::Picture,
     process::{Process, Program},
+    proxy::Proxy,
     runtime,
-    servers::{Cluster, Nats, S3},
+    servers::{Cluster, Nats, Routes, S3},
     wait::until,
 };
 
@@ -76,6 +77,9 @@ impl Render {
 pub struct Rig {
     pub cluster: Cluster,
     pub nats: Nats,
+    /// The other servers, where NATS is a cluster.
+    pub peers: Vec<Nats>,
+    pub routes: Routes,
     pub s3: S3,
     started: Cell<u32>,
     folder: TempDir,
@@ -89,6 +93,50 @@ impl Rig {
         rig
     }
 
+    /// With three NATS servers. `program` is nats-server, the oldest that works, or nats-server-newest.
+    pub fn with_nats_cluster(program: &str) -> Self {
+        let mut rig = Self::start();
+        (rig.routes, rig.peers) = Routes::with_servers(rig.folder.path(), program);
+        rig.nats = rig.peers.remove(0);
+        rig
+    }
+
+    pub fn all_nats(&self) -> impl Iterator<Item = &Nats> {
+        [&self.nats].into_iter().chain(&self.peers)
+    }
+
+    pub fn nats_server(&mut self, index: usize) -> &mut Nats {
+        [&mut self.nats]
+            .into_iter()
+            .chain(&mut self.peers)
+            .nth(index)
+            .unwrap()
+    }
+
+    /// The server that leads the stream, once it has three replicas.
+    pub fn leader_of(&self, stream: &str) -> usize {
+        until("a replicated stream", || {
+            let found = self.nats.stream(stream).unwrap_or_default();
+            let leader = found["cluster"]["leader"]
+                .as_str()
+                .and_then(|name| name.strip_prefix("nats")?.parse().ok());
+            leader
+                .filter(|_| found["config"]["num_replicas"] == 3)
+                .ok_or(found)
+        })
+    }
+
+    fn nats_urls(&self) -> String {
+        self.all_nats().map(Nats::url).collect::<Vec<_>>().join(",")
+    }
+
+    /// One for each server.
+    pub fn proxies_to_nats(&self) -> Vec<Proxy> {
+        self.all_nats()
+            .map(|server| Proxy::to(server.port))
+            .collect()
+    }
+
     /// `nats_settings` is given the rig's folder.
     pub fn without_crd(nats_settings: impl FnOnce(&Path) -> String) -> Self {
         let folder = tempfile::Builder::new()
@@ -98,6 +146,8 @@ impl Rig {
         Self {
             cluster: Cluster::start(folder.path()),
             nats: Nats::start(folder.path(), &nats_settings(folder.path())),
+            peers: Vec::new(),
+            routes: Routes::default(),
             s3: S3::start(folder.path()),
             started: Cell::new(0),
             folder,
@@ -111,7 +161,7 @@ impl Rig {
     /// A command of the real binary, set to use this rig's NATS and cluster.
     pub fn quatfarm(&self, words: &str) -> Program {
         let program = Program::new(built("quatfarm")).env("KUBECONFIG", &self.cluster.kubeconfig);
-        program.args(words).env("QUATFARM_NATS", self.nats.url())
+        program.args(words).env("QUATFARM_NATS", self.nats_urls())
     }
 
     /// Starts it under a name of its own, such as `worker-3`.
@@ -137,18 +187,18 @@ impl Rig {
 
     /// The real worker around a tracer that is slowed or broken to order: see stand-ins/paced_worker.rs.
     pub fn paced_worker(&self, flags: &str) -> Process {
-        let program = Program::new(built("examples/paced_worker"))
-            .args("--nats")
-            .arg(self.nats.url());
-        let worker = self.launch(
-            "paced",
-            program
-                .arg("--journal")
-                .arg(self.path("journal"))
-                .args(flags),
-        );
+        let worker = self.launch("paced", self.paced(flags));
         worker.wait_for_log("worker started");
         worker
+    }
+
+    pub fn paced(&self, flags: &str) -> Program {
+        let program =
+            Program::new(built("examples/paced_worker")).env("QUATFARM_NATS", self.nats_urls());
+        program
+            .arg("--journal")
+            .arg(self.path("journal"))
+            .args(flags)
     }
 
     /// What paced workers have traced of the renders of this width.
@@ -296,10 +346,21 @@ impl Rig {
         status
     }
 
+    /// The Warning events, as kubectl lists them.
+    pub fn warnings(&self) -> String {
+        self.cluster
+            .kubectl("get events --field-selector type=Warning")
+            .succeed("")
+    }
+
     #[track_caller]
     pub fn assert_nothing_left(&self) {
         until("NATS and the store to be tidy", || {
-            let in_nats = [self.nats.holds("messages"), self.nats.holds("consumers")];
+            let in_nats = ["messages", "consumers"].map(|what| {
+                self.all_nats()
+                    .map(|server| server.holds(what))
+                    .sum::<Option<u64>>()
+            });
             let mut strays = self.s3.keys();
             strays.retain(|key| !key.ends_with(".png"));
             if in_nats == [Some(0); 2] && strays.is_empty() {

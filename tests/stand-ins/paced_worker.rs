@@ -26,7 +26,7 @@ const SPHERE: [f64; 4] = [0.0; 4];
 
 #[derive(Clone, clap::Parser)]
 struct Args {
-    #[arg(long)]
+    #[arg(long, env = "QUATFARM_NATS")]
     nats: String,
     #[arg(long, env = "QUATFARM_NAME")]
     name: String,
@@ -38,6 +38,9 @@ struct Args {
     /// And this long for each of its rows.
     #[arg(long, default_value = "0")]
     row_ms: u64,
+    /// Never finish a tile of this width.
+    #[arg(long)]
+    endless_width: Option<u32>,
     /// Run this many workers, each with a connection of its own.
     #[arg(long, default_value = "1")]
     count: usize,
@@ -102,10 +105,14 @@ impl Renderer for Paced {
             "simulated fault"
         );
         let started = journal::now();
-        let cancelled = !sleep_unless(
-            cancel,
-            Duration::from_millis(args.tile_ms + args.row_ms * u64::from(rows.len())),
-        );
+        let milliseconds = match args.endless_width == Some(width) {
+            true => {
+                println!("an endless tile");
+                u32::MAX.into()
+            }
+            false => args.tile_ms + args.row_ms * u64::from(rows.len()),
+        };
+        let cancelled = !sleep_unless(cancel, Duration::from_millis(milliseconds));
         if let Some(data) = self.prepared.clone() {
             let band = Band {
                 rows,

@@ -77,11 +77,14 @@ impl Holding {
         self.tiles.remove(&ticket).map(|held| held.is_wanted)
     }
 
-    pub fn release_untraced(&mut self) -> impl Iterator<Item = Ticket> {
-        (self
-            .tiles
-            .extract_if(.., |_, held| held.step != Step::Sending))
-        .map(|(ticket, _)| ticket)
+    pub fn release_untraced(
+        &mut self,
+        is_meant: impl Fn(&TileRef) -> bool,
+    ) -> Vec<(Ticket, TileRef)> {
+        let tiles = self.tiles.extract_if(.., |_, held| {
+            held.step != Step::Sending && is_meant(&held.tile)
+        });
+        tiles.map(|(ticket, held)| (ticket, held.tile)).collect()
     }
 
     pub fn give_up(&mut self, unwanted: &[TileRef]) -> impl Iterator<Item = Ticket> {

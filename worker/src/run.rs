@@ -14,6 +14,7 @@ use futures::{FutureExt, Stream, StreamExt, stream};
 use prometheus::Registry;
 use quatfarm_protocol::{JobId, TileRef, WorkerProfile};
 use quatfarm_queue::{ACK_WAIT, Delivery, Order, Queue, QueueError, Receipt, Report, process_id};
+use quatfarm_scene::Revision;
 use tokio::{
     sync::{Semaphore, mpsc},
     task::JoinSet,
@@ -76,6 +77,7 @@ impl Worker {
             gpu: renderer.is_gpu(),
             adapter: renderer.name().chars().take(ADAPTER_CHARS).collect(),
             version: env!("CARGO_PKG_VERSION").into(),
+            revision: Revision::NUMBER,
         };
         tracing::info!(
             id = profile.id,
@@ -172,6 +174,7 @@ impl Worker {
             ticket: self.tickets,
             job,
             tile,
+            rows: delivery.rows,
             attempt: delivery.attempt,
         }
     }

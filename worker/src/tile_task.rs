@@ -9,15 +9,14 @@ use std::{
 };
 
 use quatfarm_engine::{EngineError, Rendered, TraceError};
-use quatfarm_protocol::ResultHead;
-use quatfarm_protocol::{JobId, StageSeconds, TileFailure, TileRef, WorkerProfile};
+use quatfarm_protocol::{JobId, ResultHead, StageSeconds, TileFailure, TileRef, WorkerProfile};
 use quatfarm_queue::{BandResult, Delivery, Queue};
 use quatfarm_scene::{Frame, Rows, row_cost};
 use tokio::sync::{Semaphore, mpsc};
 
 use crate::{Renderer, health::self_check, holding::Ticket, metrics::Metrics, state::Event};
 
-const RESEND_AFTER: Duration = Duration::from_millis(250);
+const LOOK_FOR_CANCEL: Duration = Duration::from_millis(100);
 
 /// What the tasks beside the loop tell it.
 pub enum Heard {
@@ -120,7 +119,6 @@ impl TileTask {
         })
     }
 
-    /// Tries for as long as it takes: a full results stream is how a slow store holds workers back.
     async fn send(&self, rendered: Rendered) -> Event {
         let TileContext {
             queue,
@@ -157,20 +155,14 @@ impl TileTask {
             data: rendered.band.data,
         };
         let started = Instant::now();
-        let mut warned = false;
+        let mut sending = std::pin::pin!(queue.publish_result(self.tile.job, &result));
         while !self.is_cancelled() {
-            match queue.publish_result(self.tile.job, &result).await {
-                Ok(()) => {
-                    return Event::Sent {
-                        seconds: started.elapsed().as_secs_f64(),
-                    };
-                }
-                Err(error) if !std::mem::replace(&mut warned, true) => {
-                    tracing::warn!("{error}; trying again")
-                }
-                Err(_) => {}
+            if let Ok(on_link) = tokio::time::timeout(LOOK_FOR_CANCEL, &mut sending).await {
+                return Event::Sent {
+                    seconds: started.elapsed().as_secs_f64(),
+                    on_link: on_link.as_secs_f64(),
+                };
             }
-            tokio::time::sleep(RESEND_AFTER).await;
         }
         Event::Cancelled
     }

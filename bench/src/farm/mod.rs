@@ -2,6 +2,7 @@
 
 mod bare_loop;
 pub mod film;
+pub mod links;
 pub mod overhead;
 pub mod scheduling;
 pub mod size;

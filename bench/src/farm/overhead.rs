@@ -90,20 +90,26 @@ pub fn against_bare_loop(scores: &mut Scores) {
 }
 
 pub fn with_a_crowd(scores: &mut Scores) {
-    const WORKERS: u32 = 256;
-    const TILES_EACH: u32 = 100;
-    const TILE_SECONDS: f64 = 0.2;
+    const WORKERS: u32 = 1000;
+    const TILES_EACH: u32 = 30;
+    const TILE_SECONDS: f64 = 1.0;
+    // A process has 512 threads for its tiles.
+    const PROCESSES: u32 = 4;
     let rig = Rig::start();
     let (operator, _stitcher) = (rig.operator(""), rig.stitcher());
-    let _workers = rig.paced_worker(&format!(
-        "--count {WORKERS} --tile-ms {} --prepared-bytes 2048",
+    let flags = format!(
+        "--count {} --tile-ms {} --prepared-bytes 2048",
+        WORKERS / PROCESSES,
         TILE_SECONDS * 1e3
-    ));
+    );
+    let _workers: Vec<_> = (0..PROCESSES).map(|_| rig.paced_worker(&flags)).collect();
     until_true("every worker", || {
         operator.metric("quatfarm_workers{") == f64::from(WORKERS)
     });
     pause(1.0);
     let seconds = rig.time(&Render::new("crowd", 41, WORKERS * TILES_EACH));
-    let what = format!("efficiency of {WORKERS} simulated workers over {seconds:.1} s");
+    let what = format!(
+        "efficiency of {WORKERS} simulated workers with tiles of {TILE_SECONDS} s, over {seconds:.1} s"
+    );
     scores.at_least(&what, f64::from(TILES_EACH) * TILE_SECONDS / seconds, 0.9);
 }

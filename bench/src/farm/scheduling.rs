@@ -15,6 +15,7 @@ pub fn run(scores: &mut Scores) {
     small_behind_large(&rig, scores);
     straggler(&rig, scores);
     dropped_work(&rig, scores);
+    urgent_behind_endless(&rig, scores);
     dead_worker(&rig, scores);
 }
 
@@ -86,6 +87,23 @@ fn dropped_work(rig: &Rig, scores: &mut Scores) {
         2.0,
     );
     worker.terminate();
+}
+
+fn urgent_behind_endless(rig: &Rig, scores: &mut Scores) {
+    let mut workers = rig.paced_worker("--count 4 --endless-width 47");
+    let endless = Render::new("endless", 47, 100);
+    rig.apply(&endless);
+    rig.wait_for(&endless, "to have every worker", |status| {
+        status.workers == Some(4)
+    });
+    let seconds = rig.time(&Render::new("urgent", 48, 4).with("spec.scheduling.priority", 100));
+    scores.at_most(
+        "seconds for a small urgent render while every worker has an endless tile",
+        seconds,
+        5.0,
+    );
+    rig.delete(&endless);
+    workers.terminate();
 }
 
 /// The other worker is never idle, so this is the slow way back: JetStream's own redelivery.

@@ -25,6 +25,9 @@ spec:
     - jsonPath: .status.duration
       name: Duration
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Complete")].reason
+      name: Reason
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -1204,6 +1207,13 @@ spec:
                 minItems: 2
                 nullable: true
                 type: array
+              namespaceWorkers:
+                description: >-
+                  The most workers that the installer allows all of this namespace's renders
+                  together.
+                format: int64
+                nullable: true
+                type: integer
               observedGeneration:
                 default: -1
                 description: >-

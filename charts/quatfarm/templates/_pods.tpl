@@ -26,8 +26,19 @@ imagePullSecrets:
   - name: {{ quote . }}
   {{- end }}
 {{- end }}
+{{- $values := deepCopy .values }}
+{{- if ne .component "worker" }}
+{{- /* A pod on a lost node is replaced after 10 s, not Kubernetes' 300, unless the values say otherwise. */}}
+{{- $tolerations := $values.tolerations | default list }}
+{{- range $key := list "node.kubernetes.io/not-ready" "node.kubernetes.io/unreachable" }}
+{{- if not (contains $key (toJson $tolerations)) }}
+{{- $tolerations = append $tolerations (dict "key" $key "operator" "Exists" "effect" "NoExecute" "tolerationSeconds" 10) }}
+{{- end }}
+{{- end }}
+{{- $_ := set $values "tolerations" $tolerations }}
+{{- end }}
 {{- range $key := list "nodeSelector" "tolerations" "affinity" "runtimeClassName" "priorityClassName" }}
-{{- with get $.values $key }}
+{{- with get $values $key }}
 {{ $key }}: {{ toJson . }}
 {{- end }}
 {{- end }}

@@ -1,6 +1,11 @@
 {{- if not .Values.nats.external.url }}
 {{- $name := printf "%s-nats" (include "quatfarm.name" .) }}
 {{- $config := .Files.Get "files/nats.conf" }}
+{{- $replicas := int (.Values.nats.replicas | default 1) }}
+{{- $peers := printf "%s-peers" $name }}
+{{- if gt $replicas 1 }}
+{{- $config = print $config (.Files.Get "files/nats-cluster.conf") }}
+{{- end }}
 {{- $pod := dict "root" . "component" "nats" "values" .Values.nats "image" .Values.nats.image "annotations" (dict "checksum/config" (sha256sum $config)) -}}
 apiVersion: v1
 kind: ConfigMap
@@ -21,21 +26,52 @@ spec:
   ports:
     - {name: client, port: 4222, targetPort: client}
 ---
+{{- if eq $replicas 1 }}
+# A StatefulSet's pod is not replaced while its node is lost.
 apiVersion: apps/v1
-kind: StatefulSet
+kind: Deployment
 metadata: {{- include "quatfarm.metadata" (list . "nats") | nindent 2 }}
 spec:
   replicas: 1
-  serviceName: {{ $name }}
-  # Otherwise a pod that cannot start is never replaced by the upgrade that mends it.
+  # Two servers that do not know of each other would split the farm.
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
+{{- else }}
+apiVersion: v1
+kind: Service
+metadata: {{- include "quatfarm.metadata" (list . "nats-peers") | nindent 2 }}
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector: {{- include "quatfarm.selector" (list . "nats") | nindent 4 }}
+  ports:
+    - {name: cluster, port: 6222}
+---
+# The servers vote by name, so their names must last.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {{- include "quatfarm.metadata" (list . "nats-peers") | nindent 2 }}
+spec:
+  replicas: {{ $replicas }}
+  serviceName: {{ $peers }}
+  # None is ready until most have started.
   podManagementPolicy: Parallel
-  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete, whenScaled: Retain}
+{{- end }}
   selector:
     matchLabels: {{- include "quatfarm.selector" (list . "nats") | nindent 6 }}
   template:
     metadata: {{- include "quatfarm.podMetadata" $pod | nindent 6 }}
     spec:
       {{- include "quatfarm.podSpec" $pod | nindent 6 }}
+      {{- if gt $replicas 1 }}
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "quatfarm.selector" (list $ "nats") | nindent 14 }}
+        {{- end }}
+      {{- end }}
       containers:
         - {{- include "quatfarm.container" $pod | nindent 10 }}
           command: [nats-server, --config, /etc/nats/nats.conf]
@@ -48,6 +84,13 @@ spec:
               valueFrom: {secretKeyRef: {name: {{ include "quatfarm.secretName" $ | quote }}, key: {{ . }}-password}}
             # NATS parses a variable's value, and would take 12ab for a number.
             - {name: {{ upper . }}_PASSWORD, value: "'$(RAW_{{ upper . }}_PASSWORD)'"}
+            {{- end }}
+            {{- if gt $replicas 1 }}
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            {{- $routes := list }}
+            {{- range until $replicas }}{{ $routes = append $routes (printf "'nats://farm:$(RAW_FARM_PASSWORD)@%s-%d.%s:6222'" $peers . $peers) }}{{ end }}
+            - {name: ROUTES, value: "[{{ join ", " $routes }}]"}
             {{- end }}
             {{- include "quatfarm.ownEnv" $pod | nindent 12 }}
           startupProbe:
@@ -68,14 +111,16 @@ spec:
             - {name: data, mountPath: /data}
       volumes:
         - {name: config, configMap: {name: {{ $name }}}}
-  volumeClaimTemplates:
-    - apiVersion: v1
-      kind: PersistentVolumeClaim
-      metadata: {name: data}
-      spec:
-        accessModes: [ReadWriteOnce]
-        resources: {requests: {storage: {{ quote .Values.nats.volume.size }}}}
-        {{- with .Values.nats.volume.storageClassName }}
-        storageClassName: {{ quote . }}
-        {{- end }}
+        - name: data
+          {{- with .Values.nats.volume.storageClassName }}
+          # A new pod gets a new claim, so none ties it to a node or a zone.
+          ephemeral:
+            volumeClaimTemplate:
+              spec:
+                accessModes: [ReadWriteOnce]
+                storageClassName: {{ quote . }}
+                resources: {requests: {storage: {{ quote $.Values.nats.volume.size }}}}
+          {{- else }}
+          emptyDir: {sizeLimit: {{ quote .Values.nats.volume.size }}}
+          {{- end }}
 {{- end }}

@@ -51,5 +51,12 @@ spec:
         {{- range $policy.natsFrom }}
         - {{ toJson . }}
         {{- end }}
+  {{- if gt (int (.Values.nats.replicas | default 1)) 1 }}
+  {{- $peers := dict "podSelector" (dict "matchLabels" (include "quatfarm.selector" (list . "nats") | fromYaml)) | list | toJson }}
+    - {ports: [{port: 6222}], from: {{ $peers }}}
+  egress:
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    - {ports: [{port: 6222}], to: {{ $peers }}}
+  {{- end }}
 {{- end }}
 {{- end }}

@@ -22,7 +22,7 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     manifest: ManifestFlags,
-    /// A file, a folder, or - for standard output. A film needs a folder [default: NAME-HASH.png or NAME-HASH/]
+    /// A .png or .exr file, a folder, or - for standard output. A film needs a folder [default: NAME-HASH.png or NAME-HASH/]
     #[arg(short, long, env = "QUATFARM_OUTPUT", value_name = "PATH")]
     output: Option<PathBuf>,
     /// Sets scheduling.tileRows.
@@ -38,8 +38,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let mut manifests = args.manifest.read()?;
     let output = args.output.as_deref();
+    let mut manifests = args
+        .manifest
+        .read_as(output.and_then(output::format_named_by))?;
     if manifests.len() > 1 && output.is_some_and(|path| !output::names_a_folder(path)) {
         let count = manifests.len();
         return Err(wrong_call(format!(
@@ -49,7 +51,12 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     for manifest in &mut manifests {
         apply_flags(manifest, args.tile_rows, args.engine.backend)?;
     }
-    let task = |manifest| Task::new(manifest, output, manifests.len() == 1);
+    let task = |manifest| {
+        let Manifest { name, render, .. }: &Manifest = manifest;
+        let place = output::place_for(output, name, &render.film, manifests.len() == 1)?;
+        args.manifest.protect_from(&place)?;
+        Task::new(manifest, place)
+    };
     if let Some(nats) = args.lan.options().filter(|_| !args.estimate) {
         if args.engine.backend == Backend::Reference {
             return Err(wrong_call(

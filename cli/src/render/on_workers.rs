@@ -44,7 +44,7 @@ async fn render(task: Task<'_>, farm: &mut EmbeddedFarm) -> anyhow::Result<()> {
         if let Some(wait) =
             (status.wait).filter(|wait| started.elapsed() > QUIET && said.as_ref() != Some(wait))
         {
-            bar.suspend(|| eprintln!("{}: {wait}", task.manifest.name));
+            bar.suspend(|| say!("{}: {wait}", task.manifest.name));
             said = Some(wait);
         }
     });

@@ -1,13 +1,15 @@
 //! One manifest, and the files that it is still to become.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Instant,
-};
+use std::{path::PathBuf, time::Instant};
 
+use anyhow::bail;
 use indicatif::ProgressBar;
-use quatfarm_scene::{Film, Manifest};
-use quatfarm_store::frame_folder;
+use quatfarm_scene::{Film, Manifest, Revision};
+use quatfarm_store::{
+    Output,
+    frame_folder::{self, FrameFolder},
+    room,
+};
 
 use crate::{output, progress::progress_bar};
 
@@ -20,32 +22,33 @@ pub struct Task<'a> {
     /// Counts rows.
     pub bar: ProgressBar,
     started: Instant,
+    _folder: Option<FrameFolder>,
 }
 
 impl<'a> Task<'a> {
-    /// `alone`: no other render shares `-o`.
-    pub fn new(
-        manifest: &'a Manifest,
-        requested: Option<&Path>,
-        alone: bool,
-    ) -> anyhow::Result<Self> {
-        let (name, film, started) = (&manifest.name, &manifest.render.film, Instant::now());
-        let place = output::place_for(requested, name, film, alone)?;
-        let missing = if film.is_still() {
-            vec![0]
-        } else {
-            frame_folder::missing_to_render(&place, film)?
-        };
-        let bar = progress_bar(
-            name,
-            missing.len() as u64 * u64::from(film.first().rows().len()),
-        );
+    pub fn new(manifest: &'a Manifest, place: PathBuf) -> anyhow::Result<Self> {
+        let (film, started) = (&manifest.render.film, Instant::now());
+        let folder = (!film.is_still())
+            .then(|| FrameFolder::open(&place, film))
+            .transpose()?;
+        let missing = folder
+            .as_ref()
+            .map_or(vec![0], |folder| folder.missing.clone());
+        if let Some(folder) = folder.as_ref().filter(|_| !missing.is_empty()) {
+            folder.admit(Revision::NUMBER)?;
+        }
+        let rows = missing.len() as u32 * film.first().rows().len();
+        let free = room::free_bytes(&place).filter(|_| !Output::is_a_stream(&place));
+        if let Some(shortfall) = room::shortfall(room::certain_bytes(film, rows), free) {
+            bail!("cannot write {}: {shortfall}", place.display());
+        }
         Ok(Self {
             manifest,
             place,
             missing,
-            bar,
+            bar: progress_bar(&manifest.name, rows.into()),
             started,
+            _folder: folder,
         })
     }
 
@@ -79,7 +82,7 @@ impl<'a> Task<'a> {
         self.bar.finish_and_clear();
         let (name, film, made) = (&self.manifest.name, self.film(), self.missing.len() as u32);
         if !hit && made == film.count() {
-            eprintln!("warning: {name}: {}", film.first().why_empty());
+            say!("warning: {name}: {}", film.first().why_empty());
         }
         let frames = match film.count() - made {
             _ if film.is_still() => String::new(),
@@ -95,9 +98,10 @@ impl<'a> Task<'a> {
             film.first().image.output(),
             self.started.elapsed().as_secs_f64(),
         );
-        eprintln!(
+        say!(
             "{name}: {frames}{} x {} in {seconds:.2} s on {tracer}{precision}",
-            image.width, image.height
+            image.width,
+            image.height
         );
         output::announce(&self.place)
     }

@@ -1,15 +1,11 @@
-//! The manifest that a picture carries.
+//! The manifest and the tracers' revision that a picture carries.
 
-use std::io::Cursor;
+use std::io::{self, Read};
 
-use quatfarm_scene::{Frame, Image, Render, ValidationError};
+use quatfarm_scene::{Frame, Render, Revision, ValidationError};
 use serde_json::Value;
 
-use crate::{MANIFEST_KEYWORD, exr};
-
-const PNG_SIGNATURE: &[u8] = b"\x89PNG";
-/// An IEND chunk's name and checksum.
-const PNG_END: &[u8] = b"IEND\xae\x42\x60\x82";
+use crate::{HEADER_BYTES, MANIFEST_KEYWORD, exr, file::REVISION_KEYWORD, png_file};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {
@@ -20,6 +16,8 @@ pub enum Unreadable {
     #[error("the picture's header is cut short")]
     CutShort,
     #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
     Png(#[from] png::DecodingError),
     #[error(transparent)]
     Json(#[from] serde_json::Error),
@@ -27,49 +25,74 @@ pub enum Unreadable {
     Scene(#[from] ValidationError),
 }
 
+pub struct Carried {
+    pub manifest: String,
+    pub revision: u32,
+}
+
 pub fn is_picture(start: &[u8]) -> bool {
-    start.starts_with(PNG_SIGNATURE) || start.starts_with(exr::SIGNATURE)
+    start.starts_with(png_file::SIGNATURE) || start.starts_with(exr::SIGNATURE)
 }
 
-/// `start` is the file up to its first pixels, or more.
-pub fn manifest(start: &[u8]) -> Result<String, Unreadable> {
-    if start.starts_with(exr::SIGNATURE) {
-        let header = exr::Header::read(start).ok_or(Unreadable::CutShort)?;
-        return Ok(header
-            .text(MANIFEST_KEYWORD)
-            .ok_or(Unreadable::NoManifest)?
-            .into());
+impl Carried {
+    /// Reads no further than it must. An image tool may have moved a PNG's texts behind its pixels.
+    pub fn read(mut picture: impl Read) -> Result<Self, Unreadable> {
+        let mut next = || {
+            let mut bytes = Vec::new();
+            let read = picture.by_ref().take(HEADER_BYTES).read_to_end(&mut bytes);
+            read.map(|_| bytes)
+        };
+        let mut bytes = next()?;
+        if bytes.starts_with(exr::SIGNATURE) {
+            let header = exr::Header::read(&bytes).ok_or(Unreadable::CutShort)?;
+            return Self::among(|keyword| header.text(keyword).map(str::to_owned));
+        }
+        let mut decoder = png::StreamingDecoder::new();
+        while !bytes.is_empty() {
+            let (mut rest, mut fault) = (&bytes[..], None);
+            while !rest.is_empty() && fault.is_none() {
+                match decoder.update(rest, None) {
+                    Ok((_, png::Decoded::ChunkComplete(png::chunk::IEND))) => {
+                        fault = Some(Unreadable::NoManifest)
+                    }
+                    Ok((taken, _)) => rest = &rest[taken..],
+                    Err(error) => fault = Some(error.into()),
+                }
+            }
+            match (
+                Self::among(|keyword| png_text(decoder.info()?, keyword)),
+                fault,
+            ) {
+                (Ok(carried), _) => return Ok(carried),
+                (_, Some(fault)) => return Err(fault),
+                _ => bytes = next()?,
+            }
+        }
+        Err(Unreadable::NoManifest)
     }
-    let reader = png::Decoder::new(Cursor::new(start)).read_info()?;
-    let chunk = reader
-        .info()
-        .utf8_text
-        .iter()
-        .find(|chunk| chunk.keyword == MANIFEST_KEYWORD);
-    Ok(chunk.ok_or(Unreadable::NoManifest)?.get_text()?)
-}
 
-/// What the picture shows.
-pub fn frame(start: &[u8]) -> Result<Frame, Unreadable> {
-    let manifest: Value = serde_json::from_str(&manifest(start)?)?;
-    Ok(Render::from_spec(manifest["spec"].clone())?
-        .film
-        .first()
-        .clone())
-}
-
-/// Whether a picture with these ends was cut short too early to tell whose it is.
-pub fn ends_before_its_manifest(start: &[u8], end: &[u8]) -> bool {
-    if start.starts_with(exr::SIGNATURE) {
-        return exr::Header::read(start).is_none();
+    fn among(text: impl Fn(&str) -> Option<String>) -> Result<Self, Unreadable> {
+        let revision = text(REVISION_KEYWORD).and_then(|number| number.parse().ok());
+        Ok(Self {
+            manifest: text(MANIFEST_KEYWORD).ok_or(Unreadable::NoManifest)?,
+            revision: revision.unwrap_or(Revision::FIRST),
+        })
     }
-    start.starts_with(PNG_SIGNATURE) && !end.ends_with(PNG_END) && manifest(start).is_err()
+
+    /// What the picture shows.
+    pub fn frame(&self) -> Result<Frame, Unreadable> {
+        let manifest: Value = serde_json::from_str(&self.manifest)?;
+        let render = Render::from_spec(manifest["spec"].clone())?;
+        Ok(render.film.first().clone())
+    }
 }
 
-/// Whether a file of `image`, with these ends and this length, was written to its end.
-pub fn is_whole(image: &Image, start: &[u8], end: &[u8], length: u64) -> bool {
-    match exr::Header::read(start) {
-        Some(header) => length == header.file_bytes(image),
-        None => end.ends_with(PNG_END),
-    }
+/// From an iTXt, tEXt or zTXt chunk.
+fn png_text(info: &png::Info, keyword: &str) -> Option<String> {
+    let utf8 = info.utf8_text.iter().find(|chunk| chunk.keyword == keyword);
+    let plain = (info.uncompressed_latin1_text.iter()).find(|chunk| chunk.keyword == keyword);
+    let packed = (info.compressed_latin1_text.iter()).find(|chunk| chunk.keyword == keyword);
+    (utf8.and_then(|chunk| chunk.get_text().ok()))
+        .or_else(|| Some(plain?.text.clone()))
+        .or_else(|| packed?.get_text().ok())
 }

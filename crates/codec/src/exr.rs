@@ -6,6 +6,8 @@ use quatfarm_scene::{Channel, Image, Rows};
 /// The magic number, and version 2 with no flags: one part, in scan lines.
 pub const SIGNATURE: &[u8] = b"\x76\x2f\x31\x01\x02\0\0\0";
 const OFFSET_BYTES: u64 = 8;
+const TRAILER_MARK: &[u8] = b"quatfarm sum";
+pub const TRAILER_BYTES: usize = TRAILER_MARK.len() + 4;
 
 /// A channel's name, and the format's number for halves or for floats.
 fn name_and_kind(channel: Channel) -> (&'static str, u32) {
@@ -87,6 +89,17 @@ pub(crate) fn scan_lines(image: &Image, rows: Rows, pixels: &[u8]) -> Vec<u8> {
     out
 }
 
+/// The format has no checksum, so the Adler-32 of the file follows its last line, where no reader looks.
+pub(crate) fn trailer(adler: u32) -> Vec<u8> {
+    [TRAILER_MARK, &adler.to_le_bytes()].concat()
+}
+
+pub(crate) fn checksum_in(trailer: &[u8]) -> Option<u32> {
+    Some(u32::from_le_bytes(
+        trailer.strip_prefix(TRAILER_MARK)?.try_into().ok()?,
+    ))
+}
+
 /// What the start of a file says.
 pub struct Header<'a> {
     attributes: Vec<(&'a [u8], &'a [u8])>,
@@ -117,7 +130,7 @@ impl<'a> Header<'a> {
         str::from_utf8(found?.1).ok()
     }
 
-    /// The size of the whole file, if this crate wrote it for `image`.
+    /// The size of the file up to its trailer, if this crate wrote it for `image`.
     pub fn file_bytes(&self, image: &Image) -> u64 {
         self.length + u64::from(image.output().height) * (OFFSET_BYTES + image.line_bytes())
     }

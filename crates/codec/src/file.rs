@@ -1,6 +1,6 @@
 //! The bytes of a file before and after its bands.
 
-use quatfarm_scene::{Format, Frame, OtherRevision, Revision, Rows};
+use quatfarm_scene::{Format, Frame, Revision, Rows};
 
 use crate::{exr, png_file};
 
@@ -14,17 +14,6 @@ pub const MANIFEST_KEYWORD: &str = "quatfarm";
 pub(crate) const REVISION_KEYWORD: &str = "quatfarmRevision";
 /// So much of a file's start is far more than its longest manifest.
 pub const HEADER_BYTES: u64 = 64 << 10;
-
-/// Set if `start` is that of a picture by another revision of the tracers.
-pub fn other_revision(start: &[u8]) -> Option<OtherRevision> {
-    let text = |keyword| match exr::Header::read(start) {
-        Some(header) => header.text(keyword),
-        None => png_file::text(start, keyword),
-    };
-    text(MANIFEST_KEYWORD)?;
-    let number = text(REVISION_KEYWORD).map_or(Some(Revision::FIRST), |text| text.parse().ok())?;
-    Revision::try_from(number).err()
-}
 
 /// Everything before the first band.
 pub fn file_start(name: &str, frame: &Frame) -> Vec<u8> {
@@ -45,9 +34,12 @@ pub fn join_adler(frame: &Frame, first: u32, second: u32, second_rows: Rows) -> 
 }
 
 /// Everything after the last band. `adler` is the checksum of all rows.
-pub fn file_end(frame: &Frame, adler: u32) -> Vec<u8> {
+pub fn file_end(name: &str, frame: &Frame, adler: u32) -> Vec<u8> {
     match frame.image.format {
         Format::Png => png_file::end(adler),
-        Format::Exr => Vec::new(),
+        Format::Exr => {
+            let of_start = zlib_rs::adler32::adler32(EMPTY_ADLER, &file_start(name, frame));
+            exr::trailer(join_adler(frame, of_start, adler, frame.rows()))
+        }
     }
 }

@@ -12,12 +12,12 @@ mod exr;
 mod file;
 mod filter;
 mod huffman;
+mod inspection;
 mod png_file;
 
 pub use band::Band;
 pub use decode::decode;
 pub use deflate::deflate;
-pub use file::{
-    EMPTY_ADLER, HEADER_BYTES, MANIFEST_KEYWORD, file_end, file_start, join_adler, other_revision,
-};
+pub use file::{EMPTY_ADLER, HEADER_BYTES, MANIFEST_KEYWORD, file_end, file_start, join_adler};
 pub use filter::filter;
+pub use inspection::{Inspection, Verdict};

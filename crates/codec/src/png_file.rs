@@ -40,22 +40,6 @@ pub fn start(image: &Image, texts: &[(&str, String)]) -> Vec<u8> {
     out
 }
 
-/// As [`start`] wrote it.
-pub fn text<'a>(start: &'a [u8], keyword: &str) -> Option<&'a str> {
-    let first = chunk::split_first(start.strip_prefix(SIGNATURE)?);
-    let chunks = std::iter::successors(first, |(.., rest)| chunk::split_first(rest));
-    chunks
-        .filter(|(kind, ..)| *kind == b"iTXt")
-        .find_map(|(_, payload, _)| {
-            str::from_utf8(
-                payload
-                    .strip_prefix(keyword.as_bytes())?
-                    .strip_prefix(PLAIN_TEXT)?,
-            )
-            .ok()
-        })
-}
-
 pub fn end(adler: u32) -> Vec<u8> {
     let mut out = Vec::new();
     chunk::append(&mut out, IDAT, |out| {

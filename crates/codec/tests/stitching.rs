@@ -30,7 +30,7 @@ fn stitch(frame: &Frame, bands: &[Band]) -> Vec<u8> {
         file.extend(&band.data);
         adler = join_adler(frame, adler, band.adler, band.rows);
     }
-    file.extend(file_end(frame, adler));
+    file.extend(file_end("test", frame, adler));
     file
 }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use anyhow::{Context, bail};
 use prometheus::Registry;
-use quatfarm_protocol::{Job, JobId, Stored};
+use quatfarm_protocol::{FarmId, Job, JobId, Stored};
 use quatfarm_queue::{NatsOptions, Queue, Role, process_id};
 use quatfarm_scene::{Film, Manifest, Revision, Scheduling};
 use quatfarm_scheduler::{JobStatus, Outcome, Policy, Submission};
@@ -49,7 +49,9 @@ impl EmbeddedFarm {
             .context("cannot make a temporary folder")?;
         let store = Store::in_folder(folder.path().into())?;
         let (registry, stop) = (Registry::new(), CancellationToken::new());
-        let stitcher = Stitcher::new(queue.clone(), store.clone(), NAMESPACE, &registry)?.private();
+        // On a slow link, heartbeats would wait behind the results.
+        let results = Queue::connect(options, Role::Stitcher).await?;
+        let stitcher = Stitcher::new(results, store.clone(), NAMESPACE, &registry)?.private();
         let wanted = watch::Sender::new(Some(Vec::new()));
         let (dispatcher, snapshots) =
             Dispatcher::new(queue.clone(), wanted.subscribe(), &registry)?;
@@ -59,7 +61,9 @@ impl EmbeddedFarm {
             stop.clone(),
         );
         tasks.spawn(async move {
-            stopped.run_until_cancelled(dispatcher.run()).await;
+            stopped
+                .run_until_cancelled(dispatcher.run(FarmId::default()))
+                .await;
             Ok(())
         });
         let stopped = stop.clone();
@@ -138,6 +142,7 @@ impl EmbeddedFarm {
             tokio::select! {
                 changed = self.snapshots.changed() => changed?,
                 Some(ended) = self.tasks.join_next() => ended??,
+                refusal = self.queue.refusal() => bail!(refusal),
             }
             let status = self
                 .snapshots
@@ -184,11 +189,11 @@ impl EmbeddedFarm {
 
 fn new_job(name: &str, film: &Film, trial: bool) -> Job {
     Job {
-        id: JobId::new(&process_id(name), film),
+        id: JobId::new(FarmId::default(), &process_id(name), film, trial),
         namespace: NAMESPACE.into(),
         name: name.into(),
         film: film.clone(),
         revision: Revision,
-        trial,
+        was_under_way: false,
     }
 }

@@ -3,14 +3,21 @@
 use quatfarm_queue::{Queue, QueueError};
 use quatfarm_scheduler::Farm;
 
-pub async fn sweep(queue: &Queue, farm: &Farm) -> Result<(), QueueError> {
+/// What it finds after the lock is lost is another dispatcher's.
+pub async fn sweep(
+    queue: &Queue,
+    farm: &Farm,
+    has_lock: impl Fn() -> bool,
+) -> Result<(), QueueError> {
     let inventory = queue.inventory().await?;
     let open = farm.open_jobs();
     for job in inventory.queues.difference(&open) {
-        queue.close_queue(*job).await?;
+        if has_lock() {
+            queue.close_queue(*job).await?;
+        }
     }
     for job in inventory.results {
-        if !farm.is_unfinished(job) {
+        if !farm.is_unfinished(job) && has_lock() {
             queue.discard_results(job).await?;
         }
     }

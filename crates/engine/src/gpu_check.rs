@@ -39,7 +39,7 @@ fn compare(
     let file = [
         file_start("check", &frame),
         band.data,
-        file_end(&frame, band.adler),
+        file_end("check", &frame, band.adler),
     ]
     .concat();
     let expected = cpu::trace(level, &frame, frame.rows(), &AtomicBool::new(false))?;

@@ -66,7 +66,7 @@ impl Engine {
             adler = join_adler(frame, adler, tile.band.adler, rows);
             let is_last = rows.end == frame.rows().end;
             if is_last {
-                bytes.extend(file_end(frame, adler));
+                bytes.extend(file_end(name, frame, adler));
             }
             write(FilePart {
                 rows,

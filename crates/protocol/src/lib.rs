@@ -7,7 +7,7 @@ mod tickets;
 mod tile;
 mod totals;
 
-pub use job::{Job, JobId};
+pub use job::{FarmId, Job, JobId};
 pub use messages::{
     Progress, StitchState, StitcherOrder, StitcherReport, Stored, TileFailure, TileRef,
     WorkerOrders, WorkerProfile, WorkerReport,

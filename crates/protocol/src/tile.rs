@@ -17,6 +17,13 @@ pub struct Tile {
 }
 
 impl Tile {
+    /// Where a tile lies on its reel, even if the rest of it cannot be read.
+    pub fn reel_rows_in(payload: &[u8]) -> Option<Rows> {
+        let body = &serde_json::from_slice::<serde_json::Value>(payload).ok()?["body"];
+        let rows = Rows::deserialize(&body["rows"]).ok()?;
+        Some(rows.shifted_down(u32::deserialize(&body["top"]).ok()?))
+    }
+
     pub fn reel_rows(&self) -> Rows {
         self.rows.shifted_down(self.top)
     }

@@ -1,17 +1,18 @@
 //! Heartbeats and orders. They are repeated, so they travel on plain subjects and may be lost.
 
-use std::future::ready;
+use std::{future::ready, time::Duration};
 
 use futures::{Stream, StreamExt, stream};
-use quatfarm_protocol::{Progress, StitcherOrder, StitcherReport, WorkerOrders, WorkerReport};
+use quatfarm_protocol::{
+    Progress, StitcherOrder, StitcherReport, WorkerOrders, WorkerReport,
+    envelope::{self, Unreadable},
+};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{
-    Queue,
-    error::{Doing, QueueError},
-    subjects,
-};
-use quatfarm_protocol::envelope;
+use crate::{Queue, QueueError, subjects};
+
+/// Heartbeats get answers, unless there is no dispatcher or this server is parted from its.
+const UNANSWERED: Duration = Duration::from_secs(12);
 
 /// To the dispatcher.
 #[derive(Debug)]
@@ -46,12 +47,16 @@ impl Queue {
     }
 
     pub async fn reports(&self) -> Result<impl Stream<Item = Report> + Unpin + use<>, QueueError> {
-        let messages = self.subscribe(subjects::ALL_REPORTS.into()).await?;
+        let messages = self.listen(subjects::ALL_REPORTS.into()).await?;
         Ok(messages.filter_map(|message| {
             ready(match message.subject.as_str() {
-                subjects::WORKER_REPORTS => read(&message).map(Report::Worker),
-                subjects::STITCHER_REPORTS => read(&message).map(Report::Stitcher),
-                subjects::PROGRESS_REPORTS => read(&message).map(Report::Progress),
+                subjects::WORKER_REPORTS => {
+                    read(&message, envelope::open_heartbeat).map(Report::Worker)
+                }
+                subjects::STITCHER_REPORTS => {
+                    read(&message, envelope::open_heartbeat).map(Report::Stitcher)
+                }
+                subjects::PROGRESS_REPORTS => read(&message, envelope::open).map(Report::Progress),
                 _ => None,
             })
         }))
@@ -65,8 +70,9 @@ impl Queue {
         self.tell(subjects::worker_orders(id), orders).await;
     }
 
-    pub async fn order_stitcher(&self, id: &str, order: &StitcherOrder) {
-        self.tell(subjects::stitcher_orders(id), order).await;
+    pub async fn order_stitcher(&self, id: &str, epoch: u64, order: &StitcherOrder) {
+        self.tell(subjects::stitcher_orders(id), &(epoch, order))
+            .await;
     }
 
     pub async fn worker_orders(
@@ -76,10 +82,11 @@ impl Queue {
         self.orders(subjects::worker_orders(id)).await
     }
 
+    /// Each with its dispatcher's epoch.
     pub async fn stitcher_orders(
         &self,
         id: &str,
-    ) -> Result<impl Stream<Item = Order<StitcherOrder>> + Unpin + use<>, QueueError> {
+    ) -> Result<impl Stream<Item = Order<(u64, StitcherOrder)>> + Unpin + use<>, QueueError> {
         self.orders(subjects::stitcher_orders(id)).await
     }
 
@@ -87,35 +94,34 @@ impl Queue {
         &self,
         subject: String,
     ) -> Result<impl Stream<Item = Order<T>> + Unpin + use<T>, QueueError> {
-        let given = self.subscribe(subject).await?;
-        let roll_calls = self.subscribe(subjects::ROLL_CALL.into()).await?;
+        let given = self.listen(subject).await?;
+        let given = stream::unfold((self.clone(), given), async |(queue, mut given)| {
+            loop {
+                match tokio::time::timeout(UNANSWERED, given.next()).await {
+                    Ok(order) => return Some((order?, (queue, given))),
+                    Err(_) => queue.try_another_server(),
+                }
+            }
+        })
+        .boxed();
+        let roll_calls = self.listen(subjects::ROLL_CALL.into()).await?;
         Ok(stream::select(
-            given.filter_map(|message| ready(read(&message).map(Order::Given))),
+            given.filter_map(|message| ready(read(&message, envelope::open).map(Order::Given))),
             roll_calls.map(|_| Order::RollCall),
         ))
     }
 
-    pub(crate) async fn subscribe(
-        &self,
-        subject: String,
-    ) -> Result<async_nats::Subscriber, QueueError> {
-        self.client.subscribe(subject).await.doing("subscribe")
-    }
-
-    pub(crate) async fn tell(&self, subject: String, body: &impl Serialize) {
-        if self.outage().is_none()
-            && let Err(error) = self
-                .client
-                .publish(subject.clone(), envelope::seal(body))
-                .await
+    async fn tell(&self, subject: String, body: &impl Serialize) {
+        if let Ok(link) = self.live_link()
+            && let Err(error) = link.send(subject.clone(), None, envelope::seal(body)).await
         {
-            tracing::warn!("cannot publish on {subject}: {error}");
+            tracing::warn!("on {subject}: {error}");
         }
     }
 }
 
-fn read<T: DeserializeOwned>(message: &async_nats::Message) -> Option<T> {
-    envelope::open(&message.payload)
+fn read<T>(message: &async_nats::Message, open: fn(&[u8]) -> Result<T, Unreadable>) -> Option<T> {
+    open(&message.payload)
         .inspect_err(|error| tracing::warn!("ignored on {}: {error}", message.subject))
         .ok()
 }

@@ -15,7 +15,7 @@ use crate::QueueError;
 use quatfarm_protocol::envelope;
 
 /// Room for the label, the checksum and the subject.
-const OVERHEAD_BYTES: usize = 2048;
+pub(crate) const OVERHEAD_BYTES: usize = 2048;
 /// A worker sends its pieces back to back, so a result that is this late has lost its worker.
 const ABANDONED: Duration = Duration::from_secs(30);
 
@@ -29,8 +29,8 @@ pub struct BandResult {
 struct Label<Head> {
     /// GPU and CPU bytes differ, so pieces join only with others of the same attempt.
     attempt: u64,
-    index: usize,
-    count: usize,
+    offset: usize,
+    total: usize,
     head: Head,
 }
 
@@ -41,26 +41,19 @@ pub struct Piece {
 }
 
 impl BandResult {
-    pub(crate) fn pieces(&self, message_bytes: usize) -> impl Iterator<Item = Bytes> {
-        let attempt = fastrand::u64(..);
-        let parts = self
-            .data
-            .chunks(message_bytes.saturating_sub(OVERHEAD_BYTES).max(1));
-        let count = parts.len();
-        parts.enumerate().map(move |(index, part)| {
-            let label = envelope::seal(&Label {
-                attempt,
-                index,
-                count,
-                head: &self.head,
-            });
-            let mut piece = Vec::with_capacity(label.len() + part.len() + 8);
-            piece.put_u32(label.len() as u32);
-            piece.put_slice(&label);
-            piece.put_slice(part);
-            piece.put_u32(crc32fast::hash(&piece));
-            piece.into()
-        })
+    pub(crate) fn piece(&self, attempt: u64, offset: usize, length: usize) -> Bytes {
+        let label = envelope::seal(&Label {
+            attempt,
+            offset,
+            total: self.data.len(),
+            head: &self.head,
+        });
+        let mut piece = Vec::with_capacity(label.len() + length + 8);
+        piece.put_u32(label.len() as u32);
+        piece.put_slice(&label);
+        piece.put_slice(&self.data[offset..offset + length]);
+        piece.put_u32(crc32fast::hash(&piece));
+        piece.into()
     }
 }
 
@@ -112,8 +105,8 @@ impl Assembler {
             touched: now,
         });
         partial.touched = now;
-        partial.parts.insert(label.index, data);
-        if partial.parts.len() < label.count {
+        partial.parts.insert(label.offset, data);
+        if partial.parts.values().map(Bytes::len).sum::<usize>() < label.total {
             return None;
         }
         let Partial {
@@ -160,6 +153,13 @@ mod tests {
 
     const MESSAGE_BYTES: usize = OVERHEAD_BYTES + 100;
 
+    fn pieces(result: &BandResult) -> impl Iterator<Item = Bytes> {
+        let (attempt, total) = (fastrand::u64(..), result.data.len());
+        (0..total)
+            .step_by(100)
+            .map(move |offset| result.piece(attempt, offset, 100.min(total - offset)))
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
@@ -170,7 +170,7 @@ mod tests {
             seed: u64,
         ) {
             let sent = [result(first), result(second)];
-            let mut pieces: Vec<Bytes> = sent.iter().flat_map(|result| result.pieces(MESSAGE_BYTES)).collect();
+            let mut pieces: Vec<Bytes> = sent.iter().flat_map(pieces).collect();
             prop_assert!(pieces.iter().all(|piece| piece.len() <= MESSAGE_BYTES));
             pieces.push(pieces[0].clone());
             fastrand::Rng::with_seed(seed).shuffle(&mut pieces);
@@ -186,7 +186,7 @@ mod tests {
 
         #[test]
         fn any_damage_is_noticed(at: prop::sample::Index, flip in 1..=255u8) {
-            let mut piece = result(vec![3; 50]).pieces(MESSAGE_BYTES).next().unwrap().to_vec();
+            let mut piece = pieces(&result(vec![3; 50])).next().unwrap().to_vec();
             let at = at.index(piece.len());
             prop_assert!(Piece::decode(piece[..at].to_vec().into(), 1).is_err());
             piece[at] ^= flip;

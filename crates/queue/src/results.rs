@@ -1,51 +1,42 @@
-//! Results: published by workers, read by a stitcher.
+//! Results, as a stitcher reads them.
 //!
 //! A stitcher acknowledges nothing. It reads with a consumer of its own and purges results once they
 //! are in the store, so the stitcher that follows it sees at once all that was not stored.
 
 use std::time::Duration;
 
-use async_nats::jetstream::{
-    self,
-    consumer::{AckPolicy, pull},
+use async_nats::{
+    StatusCode,
+    jetstream::{
+        self,
+        consumer::{AckPolicy, pull},
+    },
 };
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt, future::BoxFuture};
 use quatfarm_protocol::JobId;
 use serde_json::json;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 
 use crate::{
-    BandResult, Piece, Queue,
+    Piece, Queue,
+    connection::Link,
     error::{Doing, QueueError},
+    sending::MOST_PIECE_BYTES,
     subjects::{self, RESULT_STREAM},
 };
 
-const MOST_PIECE_BYTES: usize = 1 << 20;
 const PULL_MESSAGES: usize = 512;
 const PULL_BYTES: usize = 4 * MOST_PIECE_BYTES;
+/// On a slow link, so that the server does not take the stitcher for stuck.
+const SMALL_PULL_BYTES: usize = MOST_PIECE_BYTES + (4 << 10);
 const PULL_LIFE: Duration = Duration::from_secs(1);
+const PULL_IS_LATE: Duration = Duration::from_secs(2);
+/// How the server ends a pull that has had its fill.
+const FILLED: [&str; 2] = ["Message Size Exceeds MaxBytes", "Batch Completed"];
 /// The server removes a killed stitcher's consumer after this long.
-const CONSUMER_LIFE: Duration = Duration::from_secs(10);
+const CONSUMER_LIFE: Duration = Duration::from_secs(15);
 
 impl Queue {
-    /// Returns when the server has stored every piece. It fails while the stream is full.
-    pub async fn publish_result(&self, job: JobId, result: &BandResult) -> Result<(), QueueError> {
-        self.require_connection()?;
-        let mut acks = Vec::new();
-        for piece in result.pieces(self.client.max_payload().min(MOST_PIECE_BYTES)) {
-            acks.push(
-                self.jetstream
-                    .publish(subjects::results(job), piece)
-                    .await
-                    .doing("publish a result")?,
-            );
-        }
-        for ack in acks {
-            ack.await.doing("publish a result")?;
-        }
-        Ok(())
-    }
-
     /// Reads the job's results from the oldest on.
     pub async fn read_results(&self, job: JobId) -> Result<ResultReader, QueueError> {
         let config = pull::Config {
@@ -56,19 +47,22 @@ impl Queue {
             num_replicas: 1,
             ..pull::Config::default()
         };
-        let stream = self.stream(RESULT_STREAM).await?;
-        let consumer = stream.create_consumer(config).await.doing("read results")?;
-        let inbox = self.client.new_inbox();
+        let (link, stream) = (self.live_link()?, self.stream(RESULT_STREAM).await?);
+        let create = async { stream.create_consumer(config).await.doing("read results") };
+        let consumer = self.unless_stalled(create).await?;
+        let inbox = link.client.new_inbox();
         Ok(ResultReader {
             queue: self.clone(),
             consumer: consumer.cached_info().name.clone(),
             pending: consumer.cached_info().num_pending,
-            replies: self.subscribe(inbox.clone()).await?,
+            replies: link.subscribe(inbox.clone()).await?,
+            link,
             inbox,
             delivered: 0,
             last_sequence: 0,
             messages_left: 0,
-            overdue: Instant::now(),
+            pulled: None,
+            forgotten: None,
         })
     }
 
@@ -81,7 +75,8 @@ impl Queue {
                 .purge()
                 .filter(subjects::results(job))
                 .sequence(sequence);
-            purge.await.doing("release results")?;
+            self.unless_stalled(async { purge.await.doing("release results") })
+                .await?;
         }
         Ok(())
     }
@@ -89,6 +84,7 @@ impl Queue {
 
 pub struct ResultReader {
     queue: Queue,
+    link: Link,
     consumer: String,
     inbox: String,
     replies: async_nats::Subscriber,
@@ -97,8 +93,9 @@ pub struct ResultReader {
     last_sequence: u64,
     /// Of the open pull.
     messages_left: usize,
-    /// If the server has not ended the pull by now, it has forgotten it.
-    overdue: Instant,
+    pulled: Option<Instant>,
+    /// Ends if the server has forgotten the pull, and its answer is not just slow to come.
+    forgotten: Option<BoxFuture<'static, ()>>,
 }
 
 impl ResultReader {
@@ -117,28 +114,35 @@ impl ResultReader {
         if self.messages_left == 0 {
             self.pull().await?;
         }
-        let reply = tokio::time::timeout_at(self.overdue, self.replies.next()).await;
-        let Some(message) = reply.doing("read results")? else {
-            return Err(QueueError("the connection is closed".into()));
+        let forgotten = self.forgotten.get_or_insert_with(|| {
+            let (link, late) = (self.link.clone(), Instant::now() + PULL_IS_LATE);
+            sleep_until(late)
+                .then(async move |()| drop(link.echo().await))
+                .boxed()
+        });
+        let message = tokio::select! {
+            biased;
+            Some(message) = self.replies.next() => message,
+            () = forgotten => return Err(QueueError("a pull of results was not answered".into())),
         };
+        self.forgotten = None;
         if let Some(status) = message.status {
             self.messages_left = 0;
-            return match status {
-                async_nats::StatusCode::TIMEOUT => {
-                    self.pending = 0;
-                    Ok(None)
-                }
-                async_nats::StatusCode::NO_RESPONDERS => {
-                    Err(QueueError("the results' consumer is gone".into()))
-                }
-                _ => Ok(None),
-            };
+            let words = message.description.as_deref().unwrap_or_default();
+            if status == StatusCode::TIMEOUT {
+                self.pending = 0;
+            } else if !FILLED.contains(&words) && !self.queue.learn_limit(&message) {
+                return Err(QueueError(format!(
+                    "a pull of results was answered with {status} {words}"
+                )));
+            }
+            return Ok(None);
         }
         self.messages_left -= 1;
 
         let message = jetstream::Message {
             message,
-            context: self.queue.jetstream.clone(),
+            context: self.link.jetstream.clone(),
         };
         let info = message.info().doing("read a result's sequence")?;
         self.delivered += 1;
@@ -153,14 +157,22 @@ impl ResultReader {
     }
 
     async fn pull(&mut self) -> Result<(), QueueError> {
-        self.queue.require_connection()?;
-        let subject = subjects::next_message(RESULT_STREAM, &self.consumer);
-        let request = json!({"batch": PULL_MESSAGES, "max_bytes": PULL_BYTES, "expires": PULL_LIFE.as_nanos()});
-        let client = &self.queue.client;
-        let sent =
-            client.publish_with_reply(subject, self.inbox.clone(), request.to_string().into());
-        sent.await.doing("pull results")?;
-        (self.messages_left, self.overdue) = (PULL_MESSAGES, Instant::now() + 3 * PULL_LIFE);
+        self.queue.live_link()?;
+        let is_quick = self.pulled.is_some_and(|at| at.elapsed() < PULL_IS_LATE);
+        let bytes = if is_quick {
+            PULL_BYTES
+        } else {
+            SMALL_PULL_BYTES
+        };
+        let request = json!({"max_bytes": bytes, "expires": PULL_LIFE.as_nanos()});
+        let pull = self.queue.pull(
+            &self.link,
+            [RESULT_STREAM, &self.consumer],
+            &self.inbox,
+            PULL_MESSAGES,
+            request,
+        );
+        (self.messages_left, self.pulled) = (pull.await?, Some(Instant::now()));
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use async_nats::jetstream::{
     consumer::{AckPolicy, pull},
+    context::{ConsumerInfoErrorKind, CreateStreamErrorKind},
     stream::{Config, DiscardPolicy, RetentionPolicy, Stream},
 };
 use futures::TryStreamExt;
@@ -11,6 +12,7 @@ use quatfarm_protocol::JobId;
 
 use crate::{
     ACK_WAIT, Queue,
+    connection::Link,
     error::{Doing, QueueError},
     subjects::{self, RESULT_STREAM, TILE_STREAM},
 };
@@ -20,6 +22,9 @@ const RESULT_STREAM_BYTES: i64 = 1 << 30;
 /// Frees results that came late for a render that stays suspended.
 const RESULT_LIFE: Duration = Duration::from_secs(3600);
 const MOST_WAITING_PULLS: i64 = 16_384;
+const REPLICAS: usize = 3;
+/// Marks a stream whose replicas are ours to raise.
+const OURS: &str = "Made by Quatfarm, with three replicas where the servers allow.";
 
 /// The jobs that have something in NATS.
 #[derive(Debug, Default, PartialEq)]
@@ -30,11 +35,13 @@ pub struct Inventory {
 }
 
 impl Queue {
-    /// Makes the streams if they are missing. An installer's own, with replicas or other limits, are kept.
+    /// Makes the streams if they are missing. An installer's own, with other replicas or limits, are kept.
     pub async fn ensure_streams(&self) -> Result<(), QueueError> {
-        self.require_connection()?;
-        if !self.client.is_server_compatible(2, 10, 0) {
-            let version = self.client.server_info().version;
+        let Link {
+            client, jetstream, ..
+        } = self.live_link()?;
+        if !client.is_server_compatible(2, 10, 0) {
+            let version = client.server_info().version;
             return Err(QueueError(format!(
                 "the server is {version}, and 2.10 or newer is needed"
             )));
@@ -43,6 +50,7 @@ impl Queue {
         let stream = |name: &str, subject: &str, max_bytes| Config {
             name: name.into(),
             subjects: vec![subject.into()],
+            description: Some(OURS.into()),
             max_bytes,
             discard: DiscardPolicy::New,
             ..Config::default()
@@ -57,10 +65,37 @@ impl Queue {
         };
         for config in [tiles, results] {
             let action = format!("make the JetStream stream {}", config.name);
-            self.jetstream
-                .get_or_create_stream(config)
-                .await
-                .doing(&action)?;
+            let wanted = if client.server_info().cluster.is_some() {
+                REPLICAS
+            } else {
+                1
+            };
+            let make = |num_replicas| {
+                jetstream.get_or_create_stream(Config {
+                    num_replicas,
+                    ..config.clone()
+                })
+            };
+            let stream = match make(wanted).await {
+                // Fewer servers than that are up, or the account may not have as many.
+                Err(error)
+                    if wanted > 1
+                        && matches!(error.kind(), CreateStreamErrorKind::JetStream(_)) =>
+                {
+                    make(1).await
+                }
+                made => made,
+            };
+            let found = stream.doing(&action)?.cached_info().config.clone();
+            if found.num_replicas < wanted && found.description == config.description {
+                // If it is still refused, the next call tries again.
+                let _ = jetstream
+                    .update_stream(Config {
+                        num_replicas: wanted,
+                        ..found
+                    })
+                    .await;
+            }
         }
         Ok(())
     }
@@ -93,15 +128,22 @@ impl Queue {
         Ok(())
     }
 
-    /// How many of the job's tiles no worker has taken yet.
-    pub async fn tiles_waiting(&self, job: JobId) -> Result<u64, QueueError> {
-        let stream = self.stream(TILE_STREAM).await?;
-        let info = stream.consumer_info(job.to_string()).await;
-        Ok(info.doing("look at a render's consumer")?.num_pending)
+    /// How many of the job's tiles no worker has taken yet. `None` if its queue is gone.
+    pub async fn tiles_waiting(&self, job: JobId) -> Result<Option<u64>, QueueError> {
+        use ConsumerInfoErrorKind::{NotFound, StreamNotFound};
+        match self
+            .stream(TILE_STREAM)
+            .await?
+            .consumer_info(job.to_string())
+            .await
+        {
+            Err(error) if matches!(error.kind(), NotFound | StreamNotFound) => Ok(None),
+            info => Ok(Some(info.doing("look at a render's consumer")?.num_pending)),
+        }
     }
 
     pub async fn discard_results(&self, job: JobId) -> Result<(), QueueError> {
-        self.purge(RESULT_STREAM, subjects::results(job))
+        self.unless_stalled(self.purge(RESULT_STREAM, subjects::results(job)))
             .await
             .map(drop)
     }
@@ -139,8 +181,8 @@ impl Queue {
     }
 
     pub(crate) async fn stream(&self, name: &str) -> Result<Stream<()>, QueueError> {
-        self.require_connection()?;
-        self.jetstream
+        self.live_link()?
+            .jetstream
             .get_stream_no_info(name)
             .await
             .doing("name a stream")

@@ -2,29 +2,29 @@
 
 use std::time::Duration;
 
-use async_nats::jetstream::{self, AckKind};
-use futures::StreamExt;
-use quatfarm_protocol::JobId;
-use quatfarm_protocol::Tile;
+use async_nats::jetstream::{self, AckKind, context::PublishErrorKind};
+use futures::{StreamExt, future::join_all};
+use quatfarm_protocol::{JobId, Tile, envelope};
 use quatfarm_scene::{Film, Revision, Rows};
 use serde_json::json;
 
 use crate::{
     Queue,
+    connection::{CALL_TIMEOUT, Link},
     error::{Doing, QueueError},
     subjects::{self, TILE_STREAM},
 };
-use quatfarm_protocol::envelope;
 
 /// A tile goes to another worker when its own has been silent for this long.
 pub const ACK_WAIT: Duration = Duration::from_secs(6);
-const PULL_TIMEOUT: Duration = Duration::from_secs(2);
 /// Well under the client's limit of 5000 unanswered publishes, with several jobs at once.
 const PUBLISH_BATCH: usize = 256;
 
 pub struct Delivery {
     /// An error if this version cannot trace the tile exactly.
     pub tile: Result<Tile, QueueError>,
+    /// On the reel, if that much can be read.
+    pub rows: Option<Rows>,
     /// 1 the first time.
     pub attempt: u64,
     pub receipt: Receipt,
@@ -38,11 +38,12 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    /// The tile is finished, or nobody needs it.
+    /// The tile is finished, or nobody needs it, or the dispatcher is to publish it again.
     pub async fn settle(&self) {
         self.send(AckKind::Ack).await;
     }
 
+    /// The tile has failed here. This counts among its deliveries, as a crash does.
     pub async fn hand_back(&self) {
         self.send(AckKind::Nak(None)).await;
     }
@@ -53,25 +54,23 @@ impl Receipt {
     }
 
     async fn send(&self, kind: AckKind) {
-        if self.queue.outage().is_none() {
-            let _ = self
-                .queue
-                .client
-                .publish(self.subject.clone(), kind.into())
-                .await;
+        if let Ok(link) = self.queue.live_link() {
+            let _ = link.send(self.subject.clone(), None, kind.into()).await;
         }
     }
 }
 
 impl Queue {
+    /// On a failure, `tiles` keeps those that are sure not to be in the queue. Others may be lost too.
     pub async fn publish_tiles(
         &self,
         job: JobId,
         film: &Film,
-        tiles: &[Rows],
+        tiles: &mut Vec<Rows>,
     ) -> Result<(), QueueError> {
-        for batch in tiles.chunks(PUBLISH_BATCH) {
-            self.require_connection()?;
+        while !tiles.is_empty() {
+            let link = self.live_link()?;
+            let batch: Vec<Rows> = tiles.drain(..tiles.len().min(PUBLISH_BATCH)).collect();
             let mut acks = Vec::with_capacity(batch.len());
             for of_one_frame in
                 batch.chunk_by(|a, b| film.number_at(a.start) == film.number_at(b.start))
@@ -88,17 +87,18 @@ impl Queue {
                         top,
                         revision: Revision,
                     });
-                    acks.push(
-                        self.jetstream
-                            .publish(subjects::tiles(job), payload)
-                            .await
-                            .doing("publish a tile")?,
-                    );
+                    let ack = link.jetstream.publish(subjects::tiles(job), payload).await;
+                    acks.push(ack.doing("publish a tile")?.into_future());
                 }
             }
-            for ack in acks {
-                ack.await.doing("publish a tile")?;
+            let mut outcome = Ok(());
+            for (rows, ack) in batch.into_iter().zip(join_all(acks).await) {
+                if let Err(error) = ack {
+                    tiles.extend((error.kind() != PublishErrorKind::TimedOut).then_some(rows));
+                    outcome = Err(error);
+                }
             }
+            outcome.doing("publish a tile")?;
         }
         Ok(())
     }
@@ -106,30 +106,36 @@ impl Queue {
     /// Up to `most` tiles that are waiting now. No pull stays open, so a worker is never sent a tile
     /// of a job that it has since been taken off.
     pub async fn pull_tiles(&self, job: JobId, most: usize) -> Result<Vec<Delivery>, QueueError> {
-        self.require_connection()?;
-        let inbox = self.client.new_inbox();
-        let mut replies = self.subscribe(inbox.clone()).await?;
-        let subject = subjects::next_message(TILE_STREAM, &job.to_string());
-        let request = json!({"batch": most, "no_wait": true}).to_string();
-        self.client
-            .publish_with_reply(subject, inbox, request.into())
-            .await
-            .doing("pull tiles")?;
+        let link = self.live_link()?;
+        let inbox = link.client.new_inbox();
+        let mut replies = link.subscribe(inbox.clone()).await?;
+        let most = self
+            .pull(
+                &link,
+                [TILE_STREAM, &job.to_string()],
+                &inbox,
+                most,
+                json!({"no_wait": true}),
+            )
+            .await?;
         let mut deliveries = Vec::new();
-        // A status ends the batch: the queue is empty, or is not there.
         while deliveries.len() < most
-            && let Ok(Some(message)) = tokio::time::timeout(PULL_TIMEOUT, replies.next()).await
-            && message.status.is_none()
+            && let Ok(Some(message)) = tokio::time::timeout(CALL_TIMEOUT, replies.next()).await
         {
-            deliveries.extend(self.delivery(message));
+            // A status ends the batch: the queue is empty, or is not there.
+            if message.status.is_some() {
+                self.learn_limit(&message);
+                break;
+            }
+            deliveries.extend(self.delivery(&link, message));
         }
         Ok(deliveries)
     }
 
-    fn delivery(&self, message: async_nats::Message) -> Option<Delivery> {
+    fn delivery(&self, link: &Link, message: async_nats::Message) -> Option<Delivery> {
         let message = jetstream::Message {
             message,
-            context: self.jetstream.clone(),
+            context: link.jetstream.clone(),
         };
         let tile = envelope::open(&message.payload)
             .map_err(QueueError::from)
@@ -140,6 +146,11 @@ impl Queue {
                 Ok(tile)
             });
         Some(Delivery {
+            rows: tile
+                .as_ref()
+                .ok()
+                .map(Tile::reel_rows)
+                .or_else(|| Tile::reel_rows_in(&message.payload)),
             tile,
             attempt: message.info().ok()?.delivered as u64,
             receipt: Receipt {

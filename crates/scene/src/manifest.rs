@@ -40,6 +40,10 @@ pub struct Manifest {
 pub enum ManifestError {
     #[error("a manifest may be at most 1 MiB")]
     TooLarge,
+    #[error(
+        "it is not a manifest in YAML or JSON, nor a PNG or EXR that Quatfarm made; a JPEG or a video carries no manifest, so use the original file"
+    )]
+    NotText,
     #[error("{0}")]
     Syntax(String),
     #[error("{resource}: {refusal}")]
@@ -60,10 +64,14 @@ pub fn read_manifests_with(
     bytes: &[u8],
     overrides: &[Override],
 ) -> Result<Vec<Manifest>, ManifestError> {
+    let (text, _, is_garbled) =
+        encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(MAX_MANIFEST_BYTES)]);
+    if is_garbled && text.contains('\0') {
+        return Err(ManifestError::NotText);
+    }
     if bytes.len() > MAX_MANIFEST_BYTES {
         return Err(ManifestError::TooLarge);
     }
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let mut manifests = Vec::new();
     for (index, resource) in documents(&text)?
         .into_iter()
@@ -136,6 +144,14 @@ fn read_resource(
     mut resource: Value,
     overrides: &[Override],
 ) -> Result<Option<Manifest>, ValidationError> {
+    for (field, wanted) in [("apiVersion", API_VERSION), ("kind", KIND)] {
+        if resource[field].is_null() {
+            return Err(ValidationError::of(
+                field,
+                format!("is required; add the line `{field}: {wanted}` at the top"),
+            ));
+        }
+    }
     let api_version = text_at(&resource["apiVersion"], "apiVersion")?;
     let kind = text_at(&resource["kind"], "kind")?;
     if !api_version.starts_with("quatfarm") && !kind.eq_ignore_ascii_case(KIND) {

@@ -18,16 +18,14 @@ impl Revision {
 }
 
 #[derive(Debug)]
-pub struct OtherRevision(pub u32);
+pub struct OtherRevision {
+    pub found: u32,
+    pub own: u32,
+}
 
 impl fmt::Display for OtherRevision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "tracer revision {}, and this program has revision {}",
-            self.0,
-            Revision::NUMBER
-        )
+        write!(f, "tracer revision {}, not {}", self.found, self.own)
     }
 }
 
@@ -37,7 +35,10 @@ impl TryFrom<u32> for Revision {
     fn try_from(number: u32) -> Result<Self, OtherRevision> {
         (number == Self::NUMBER)
             .then_some(Self)
-            .ok_or(OtherRevision(number))
+            .ok_or(OtherRevision {
+                found: number,
+                own: Self::NUMBER,
+            })
     }
 }
 

@@ -4,9 +4,11 @@
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Map, Value};
 
-use crate::{Problem, ValidationError};
+use crate::{Problem, ValidationError, scene::SCENE_SCHEMA};
 
 const DECIMAL_COMMAS: &str = "decimal commas split a number in two, so write 0.5, not 0,5";
+
+const UNKEYABLE: &str = "cannot be keyed, since only values that can change smoothly can; set it once for the whole film, outside of animation";
 
 pub(crate) fn of<T: JsonSchema>() -> Value {
     SchemaSettings::draft2020_12()
@@ -104,6 +106,9 @@ impl Checker {
             let field_path = format!("{path}.{}", excerpt(name));
             match known.get(name) {
                 Some(field_schema) => self.value(&field_path, field, field_schema),
+                None if is_in_a_keyframe_and_the_scene(&field_path) => {
+                    self.refuse(&field_path, UNKEYABLE.into())
+                }
                 None => self.refuse(&field_path, unknown_field(name, known)),
             }
         }
@@ -212,6 +217,21 @@ fn number_hint(text: &str) -> Option<&'static str> {
 
 fn has_decimal_comma(text: &str) -> bool {
     text.contains(',') && text.replace(',', "").parse::<f64>().is_ok()
+}
+
+fn is_in_a_keyframe_and_the_scene(path: &str) -> bool {
+    let within = path
+        .strip_prefix("spec.animation.keyframes[")
+        .and_then(|rest| rest.split_once("]."));
+    within.is_some_and(|(_, path)| {
+        let field =
+            path.split(['.', '['])
+                .fold(&*SCENE_SCHEMA, |schema, step| match step.ends_with(']') {
+                    true => &schema["items"],
+                    false => &schema["properties"][step],
+                });
+        !field.is_null()
+    })
 }
 
 fn unknown_field(name: &str, known: &Value) -> String {

@@ -146,7 +146,7 @@ fn a_bad_animation_is_refused_by_field_and_frame() {
         ),
         (
             keyed(json!([{"frame": 1, "fractal": {"iterations": 5}}])),
-            "keyframes[0].fractal.iterations: unknown field",
+            "keyframes[0].fractal.iterations: cannot be keyed",
         ),
         (
             keyed(json!([{"frame": 1, "camera": {"fov": 200}}])),

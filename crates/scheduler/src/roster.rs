@@ -16,6 +16,8 @@ pub(crate) struct Member<Report, Orders> {
     /// Each heartbeat gets an answer, which makes up for any lost order.
     pub owed_answer: bool,
     pub last_orders: Orders,
+    /// Since when a worker has held tiles that keep it from more urgent ones.
+    pub in_the_way_since: Option<Instant>,
 }
 
 pub(crate) struct Roster<Report, Orders>(pub BTreeMap<String, Member<Report, Orders>>);
@@ -30,13 +32,16 @@ impl<Report, Orders> Default for Roster<Report, Orders> {
 
 impl<Report, Orders: Default> Roster<Report, Orders> {
     pub fn hear(&mut self, id: String, report: Report, leaving: bool, now: Instant) {
-        let last_orders = self.0.remove(&id).map(|member| member.last_orders);
+        let (last_orders, in_the_way_since) = (self.0.remove(&id))
+            .map(|member| (member.last_orders, member.in_the_way_since))
+            .unwrap_or_default();
         if !leaving {
             let member = Member {
                 report,
                 heard: now,
                 owed_answer: true,
-                last_orders: last_orders.unwrap_or_default(),
+                last_orders,
+                in_the_way_since,
             };
             self.0.insert(id, member);
         }

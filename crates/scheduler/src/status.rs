@@ -20,6 +20,8 @@ pub struct JobStatus {
     /// Some worker has divided its time between this job and another.
     pub shared: bool,
     pub wait: Option<Wait>,
+    /// Why the image will probably not fit in the store.
+    pub shortfall: Option<String>,
     pub outcome: Option<Outcome>,
 }
 
@@ -36,6 +38,8 @@ pub enum Wait {
     Nats(String),
     OtherDispatcher,
     Stitcher,
+    /// Stitchers exist, and are of a version that cannot read it.
+    StitcherUpgrade,
     Store(String),
     Workers(Backend),
     /// No worker suits it, and no pool may start one that does.
@@ -54,6 +58,7 @@ impl fmt::Display for Wait {
             Self::Nats(cause) => write!(f, "NATS: {cause}"),
             Self::OtherDispatcher => f.write_str("its turn: another dispatcher is using this farm"),
             Self::Stitcher => f.write_str("a stitcher"),
+            Self::StitcherUpgrade => f.write_str("a stitcher whose version can read this scene"),
             Self::Store(cause) => write!(f, "the store: {cause}"),
             Self::Workers(Backend::Any) => f.write_str("a worker"),
             Self::Workers(backend) => write!(f, "a {backend} worker"),

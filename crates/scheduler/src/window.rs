@@ -19,12 +19,16 @@ const LONGEST_UNHELD: Duration = Duration::from_secs(4);
 /// Tiles are published several at a time, which costs NATS and the dispatcher little more than one.
 const TOP_UPS_PER_DEPTH: usize = 8;
 const ENOUGH_AT_ONCE: usize = 32;
+/// A tile that is late on so many workers is slow by itself.
+const MOST_HOLDERS: usize = 2;
 
 struct Flight {
     published: Instant,
     copies: u32,
     /// When a worker was last known to hold it.
     held: Instant,
+    /// The workers that hold it now, the earliest first.
+    holders: Vec<String>,
 }
 
 #[derive(Default)]
@@ -60,7 +64,42 @@ impl Window {
             published: now,
             held: now,
             copies: 0,
+            holders: Vec::new(),
         });
+    }
+
+    /// The tile is in no queue and with no worker, so `top_up` publishes it again.
+    pub fn forget(&mut self, rows: Rows) {
+        self.out.remove(&rows);
+    }
+
+    /// Who holds which of the job's tiles now.
+    pub fn note_holders(&mut self, held: &BTreeMap<Rows, Vec<&String>>, now: Instant) {
+        for (rows, flight) in &mut self.out {
+            let holders = held.get(rows).map_or(&[][..], Vec::as_slice);
+            flight.holders.retain(|id| holders.contains(&id));
+            for id in holders {
+                flight.held = now;
+                if !flight.holders.contains(id) {
+                    flight.holders.push((*id).clone());
+                }
+            }
+        }
+    }
+
+    /// Whether another worker had the tile before this one, and still has.
+    pub fn is_a_copy(&self, rows: Rows, worker: &str) -> bool {
+        let first = self
+            .out
+            .get(&rows)
+            .and_then(|flight| flight.holders.first());
+        first.is_some_and(|first| first != worker)
+    }
+
+    /// At most so many tiles wait in the queue.
+    pub fn waiting(&self) -> usize {
+        let unheld = self.out.values().filter(|flight| flight.holders.is_empty());
+        if self.is_dry() { 0 } else { unheld.count() }
     }
 
     /// A tile that is only partly done, after a change of tile height, is cut again by `top_up`.
@@ -95,42 +134,27 @@ impl Window {
         fresh
     }
 
-    /// Late tiles for the helpers to take over, the longest out first.
-    pub fn take_over(
-        &mut self,
-        helpers: &Helpers,
-        held: impl Iterator<Item = Rows>,
-        now: Instant,
-    ) -> Vec<Rows> {
+    /// The lost tiles, and late ones for the helpers to take over, the longest out first.
+    pub fn take_over(&mut self, helpers: &Helpers, now: Instant) -> Vec<Rows> {
         let Some(dry_since) = self.dry_since else {
             return Vec::new();
         };
-        for rows in held {
-            self.out.entry(rows).and_modify(|flight| flight.held = now);
-        }
+        let waited = |flight: &Flight| now - dry_since.max(flight.published);
+        let is_lost = |flight: &Flight| waited(flight).min(now - flight.held) >= LONGEST_UNHELD;
         let patience = helpers.tile_time.mul_f64(LATENESS) + TRANSIT;
-        let mut late: Vec<(&Rows, &mut Flight)> = self
-            .out
-            .iter_mut()
-            .filter(|(_, flight)| {
-                let patience = patience.saturating_mul(1 << flight.copies.min(16));
-                let waited = now - dry_since.max(flight.published);
-                waited >= patience || waited.min(now - flight.held) >= LONGEST_UNHELD
-            })
-            .collect();
+        let is_late = |flight: &Flight| {
+            flight.holders.len() < MOST_HOLDERS
+                && waited(flight) >= patience.saturating_mul(1 << flight.copies.min(16))
+        };
+        let (mut copies, mut late): (Vec<_>, Vec<_>) = (self.out.iter_mut())
+            .filter(|(_, flight)| is_lost(flight) || is_late(flight))
+            .partition(|(_, flight)| is_lost(flight));
         late.sort_by_key(|(_, flight)| (flight.copies, flight.published));
-        let copies: Vec<Rows> = late
-            .into_iter()
-            .take(helpers.count)
-            .map(|(rows, flight)| {
-                flight.copies += 1;
-                flight.published = now;
-                *rows
-            })
-            .collect();
-        if !copies.is_empty() {
+        copies.extend(late.into_iter().take(helpers.count));
+        for (_, flight) in &mut copies {
+            (flight.copies, flight.published) = (flight.copies + 1, now);
             self.dry_since = None;
         }
-        copies
+        copies.into_iter().map(|(rows, _)| *rows).collect()
     }
 }

@@ -10,10 +10,14 @@ use object_store::{
     aws::{AmazonS3Builder, AmazonS3ConfigKey as Aws},
     azure::{AzureConfigKey as Azure, MicrosoftAzureBuilder},
     gcp::{GoogleCloudStorageBuilder, GoogleConfigKey as Google},
+    multipart::MultipartStore,
 };
 use url::Url;
 
-use crate::StoreError;
+use crate::{StoreError, patience::PatientConnector};
+
+pub trait Bucket: ObjectStore + MultipartStore {}
+impl<T: ObjectStore + MultipartStore> Bucket for T {}
 
 /// Few, so that an outage reaches the render's status in seconds. The stitcher then retries for ever.
 fn retries() -> RetryConfig {
@@ -45,9 +49,10 @@ fn is_plain(endpoint: Option<String>) -> bool {
     endpoint.is_some_and(|endpoint| endpoint.starts_with("http://"))
 }
 
-pub fn s3(url: &Url, cloud_identity: bool) -> Result<Arc<dyn ObjectStore>, StoreError> {
+pub fn s3(url: &Url, cloud_identity: bool) -> Result<Arc<dyn Bucket>, StoreError> {
     let mut builder = AmazonS3Builder::from_env()
         .with_url(url.as_str())
+        .with_http_connector(PatientConnector)
         .with_retry(retries());
     let value = |key: &Aws| builder.get_config_value(key);
     let ways: [&[Aws]; 2] = [
@@ -66,9 +71,10 @@ pub fn s3(url: &Url, cloud_identity: bool) -> Result<Arc<dyn ObjectStore>, Store
     Ok(Arc::new(builder.build()?))
 }
 
-pub fn gcs(url: &Url, cloud_identity: bool) -> Result<Arc<dyn ObjectStore>, StoreError> {
+pub fn gcs(url: &Url, cloud_identity: bool) -> Result<Arc<dyn Bucket>, StoreError> {
     let builder = GoogleCloudStorageBuilder::from_env()
         .with_url(url.as_str())
+        .with_http_connector(PatientConnector)
         .with_retry(retries());
     let ways: [&[Google]; 3] = [
         &[Google::ServiceAccount],
@@ -85,9 +91,10 @@ pub fn gcs(url: &Url, cloud_identity: bool) -> Result<Arc<dyn ObjectStore>, Stor
     Ok(Arc::new(builder.build()?))
 }
 
-pub fn azure(url: &Url, cloud_identity: bool) -> Result<Arc<dyn ObjectStore>, StoreError> {
+pub fn azure(url: &Url, cloud_identity: bool) -> Result<Arc<dyn Bucket>, StoreError> {
     let mut builder = MicrosoftAzureBuilder::from_env()
         .with_url(url.as_str())
+        .with_http_connector(PatientConnector)
         .with_retry(retries());
     let value = |key: &Azure| builder.get_config_value(key);
     let ways: [&[Azure]; 5] = [

@@ -2,97 +2,145 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Seek, SeekFrom},
+    io::{self, BufReader},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, bail, ensure};
-use quatfarm_codec::{HEADER_BYTES, carried, other_revision};
-use quatfarm_scene::Film;
+use anyhow::{Context, anyhow, bail, ensure};
+use quatfarm_codec::{Inspection, Verdict};
+use quatfarm_scene::{Film, OtherRevision, short_digest};
+use rayon::prelude::*;
 
 use crate::keys;
 
-const END_BYTES: u64 = 16;
+const READ_BYTES: usize = 256 << 10;
 
-/// The frames of the film's range that are not there yet. A folder with any other frames is refused.
-pub fn missing(folder: &Path, film: &Film) -> anyhow::Result<Vec<u32>> {
-    Ok(not_among(&finished(folder, film)?, film))
+/// While it lives, no process can open the folder for another film.
+pub struct FrameFolder {
+    folder: PathBuf,
+    /// The whole frames that were there, in order, each with its tracers' revision.
+    finished: Vec<(u32, u32)>,
+    /// The frames of the film's range that were not, in order.
+    pub missing: Vec<u32>,
+    _claim: Option<File>,
 }
 
-/// The same, but it is also refused if new frames would join those of another revision of the tracers.
-pub fn missing_to_render(folder: &Path, film: &Film) -> anyhow::Result<Vec<u32>> {
-    let finished = finished(folder, film)?;
-    let missing = not_among(&finished, film);
-    if let Some(&number) = finished.first().filter(|_| !missing.is_empty())
-        && let Some(other) = other_revision(&ends_of(&frame_path(folder, film, number))?.0)
-    {
-        bail!(
-            "the frames in {} are by {other}, so the film would flicker where they meet; use an empty folder, or remove them",
-            folder.display()
-        );
-    }
-    Ok(missing)
-}
-
-fn not_among(finished: &[u32], film: &Film) -> Vec<u32> {
-    (film
-        .numbers()
-        .filter(|number| finished.binary_search(number).is_err()))
-    .collect()
-}
-
-/// In order.
-fn finished(folder: &Path, film: &Film) -> anyhow::Result<Vec<u32>> {
-    let entries = fs::create_dir_all(folder).and_then(|()| fs::read_dir(folder));
-    let mut finished = Vec::new();
-    for entry in
-        entries.with_context(|| format!("cannot use {} as a folder of frames", folder.display()))?
-    {
-        let path = entry?.path();
-        let Some(number) = path
-            .file_name()
-            .and_then(|name| keys::number_of_file(film, name.to_str()?))
-        else {
-            continue;
-        };
-        let refusal = || {
-            format!(
-                "{} is not a frame of this film; use an empty folder, or remove it",
-                path.display()
-            )
-        };
-        if is_finished(&path, film, number).with_context(refusal)? {
-            finished.push(number);
+impl FrameFolder {
+    /// A folder with any other film's frames is refused.
+    pub fn open(folder: &Path, film: &Film) -> anyhow::Result<Self> {
+        let unusable = || format!("cannot use {} as a folder of frames", folder.display());
+        fs::create_dir_all(folder).with_context(unusable)?;
+        let _claim = claim(folder, film)?;
+        let mut numbers = Vec::new();
+        for entry in fs::read_dir(folder).with_context(unusable)? {
+            numbers.extend(
+                entry?
+                    .file_name()
+                    .to_str()
+                    .and_then(|name| keys::number_of_file(film, name)),
+            );
         }
+        numbers.sort_unstable();
+        let check = |number: u32| {
+            let path = frame_path(folder, film, number);
+            let revision = revision_if_whole(&path, film, number).with_context(|| {
+                format!(
+                    "{} is not a frame of this film; use an empty folder, or remove it",
+                    path.display()
+                )
+            });
+            revision
+                .map(|revision| Some((number, revision?)))
+                .transpose()
+        };
+        // A pool of threads costs more than an empty folder does.
+        let finished: Vec<(u32, u32)> = match numbers.is_empty() {
+            true => Vec::new(),
+            false => numbers
+                .into_par_iter()
+                .filter_map(check)
+                .collect::<anyhow::Result<_>>()?,
+        };
+        let is_missing = |number: &u32| {
+            finished
+                .binary_search_by_key(number, |frame| frame.0)
+                .is_err()
+        };
+        Ok(Self {
+            folder: folder.into(),
+            missing: film.numbers().filter(is_missing).collect(),
+            finished,
+            _claim,
+        })
     }
-    finished.sort_unstable();
-    Ok(finished)
+
+    /// Fails if frames of this revision of the tracers would join those of another.
+    pub fn admit(&self, revision: u32) -> anyhow::Result<()> {
+        if let Some((_, other)) = self.finished.iter().find(|(_, other)| *other != revision) {
+            bail!(
+                "the frames in {} are by {}, so the film would flicker where they meet; use an empty folder, or remove them",
+                self.folder.display(),
+                OtherRevision {
+                    found: *other,
+                    own: revision
+                }
+            );
+        }
+        Ok(())
+    }
 }
 
 pub fn frame_path(folder: &Path, film: &Film, number: u32) -> PathBuf {
     folder.join(keys::frame_file(film, number))
 }
 
-/// False for this film's own frame, cut short by a power failure or a copy.
-fn is_finished(path: &Path, film: &Film, number: u32) -> anyhow::Result<bool> {
-    let Ok(wanted) = film.frame(number) else {
-        bail!("the film has no frame {number}");
-    };
-    let (start, end) = ends_of(path)?;
-    if start.is_empty() || carried::ends_before_its_manifest(&start, &end) {
-        return Ok(false);
+/// `None` for this film's own frame, damaged by a power failure or a copy.
+fn revision_if_whole(path: &Path, film: &Film, number: u32) -> anyhow::Result<Option<u32>> {
+    let wanted = film
+        .frame(number)
+        .map_err(|_| anyhow!("the film has no frame {number}"))?;
+    let file = File::open(path)?;
+    let mut inspection = Inspection::new(file.metadata()?.len());
+    io::copy(
+        &mut BufReader::with_capacity(READ_BYTES, file),
+        &mut inspection,
+    )?;
+    match inspection.verdict(&wanted) {
+        Verdict::Whole { revision } => Ok(Some(revision)),
+        Verdict::Damaged => Ok(None),
+        Verdict::Foreign(cause) => bail!(cause),
     }
-    ensure!(carried::frame(&start)? == wanted, "it shows another scene");
-    let length = path.metadata()?.len();
-    Ok(carried::is_whole(&wanted.image, &start, &end, length))
 }
 
-fn ends_of(path: &Path) -> io::Result<(Vec<u8>, Vec<u8>)> {
-    let (mut file, mut start, mut end) = (File::open(path)?, Vec::new(), Vec::new());
-    (&file).take(HEADER_BYTES).read_to_end(&mut start)?;
-    file.seek(SeekFrom::Start(
-        file.metadata()?.len().saturating_sub(END_BYTES),
-    ))?;
-    file.read_to_end(&mut end)?;
-    Ok((start, end))
+/// Locks the byte of the folder that the film's hash names, and looks for locks on any other. So parts of one
+/// film share a folder, and not even a kill leaves a lock file.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn claim(folder: &Path, film: &Film) -> anyhow::Result<Option<File>> {
+    use std::os::fd::AsRawFd;
+
+    let file = File::open(folder)?;
+    let own = 1 + i64::from_str_radix(&short_digest(&film.hash())[..15], 16)?;
+    let call = |command, kind, start, length| {
+        // SAFETY: zeros are a valid `flock`, and it outlives the call.
+        let mut lock: libc::flock = unsafe { std::mem::zeroed() };
+        (lock.l_type, lock.l_start, lock.l_len) = (kind as _, start, length);
+        let worked = unsafe { libc::fcntl(file.as_raw_fd(), command, &mut lock) } == 0;
+        worked && lock.l_type != libc::F_UNLCK as libc::c_short
+    };
+    let is_held = |start, length| call(libc::F_OFD_GETLK, libc::F_WRLCK, start, length);
+    // Of two that start together, one gets here first. Some network file systems have no locks at all.
+    let _ = file.lock();
+    ensure!(
+        !is_held(0, own) && !is_held(own + 1, 0),
+        "another film is being written to {}; use a folder for each",
+        folder.display()
+    );
+    call(libc::F_OFD_SETLK, libc::F_RDLCK, own, 1);
+    let _ = file.unlock();
+    Ok(Some(file))
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn claim(_: &Path, _: &Film) -> anyhow::Result<Option<File>> {
+    Ok(None)
 }

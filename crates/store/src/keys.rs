@@ -5,6 +5,8 @@
 //! <namespace>/<name>/<scene hash>/frame-00000.png   a film
 //! _segments/<job>/                                  unfinished work; no namespace can have this name
 //! ```
+//!
+//! A job's id names its farm, so farms that share a store keep to their own segments.
 
 use object_store::path::Path;
 use quatfarm_protocol::{Job, JobId};
@@ -61,7 +63,7 @@ impl Keys {
 
     /// A trial's files lie among its segments, and go with them.
     fn of_job(&self, job: &Job, file: &str) -> Path {
-        match job.trial {
+        match job.id.is_trial() {
             true => file.split('/').fold(self.work(job.id), Path::join),
             false => self.file(&job.namespace, &job.name, file),
         }
@@ -77,6 +79,11 @@ impl Keys {
 
     pub fn all_work(&self) -> Path {
         self.0.clone().join(SEGMENTS)
+    }
+
+    /// Written and deleted, to see that the store takes writes.
+    pub fn probe(&self) -> Path {
+        self.all_work().join("probe")
     }
 
     pub fn work(&self, job: JobId) -> Path {

@@ -1,35 +1,40 @@
 //! The installer's bucket or folder: reading, listing and deleting what [`crate::keys`] names.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    io,
-    path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard},
-};
+use std::{io, path::PathBuf, sync::Arc};
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use object_store::{
-    GetOptions, ObjectStore, ObjectStoreExt, PutPayload, local::LocalFileSystem, path::Path,
+    GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutPayload, local::LocalFileSystem,
+    path::Path,
 };
-use quatfarm_codec::{HEADER_BYTES, other_revision};
 use quatfarm_protocol::{Job, JobId};
 use url::Url;
 
 use crate::{
-    Output, Segment, StoreError, clouds, durable,
+    Segment, StoreError,
+    clouds::{self, Bucket},
+    durable,
+    finished::Known,
     keys::{self, Keys},
+    room,
 };
 
-/// Files are read piece by piece, because a cloud store's timeout covers a whole answer, however slow its reader.
+/// Files are read piece by piece, which bounds the memory that a slow reader takes.
 const PIECE_BYTES: u64 = 4 << 20;
+
+#[derive(Clone)]
+pub(crate) enum Medium {
+    Folder(PathBuf),
+    Bucket(Arc<dyn Bucket>),
+}
 
 #[derive(Clone)]
 pub struct Store {
     pub(crate) objects: Arc<dyn ObjectStore>,
-    pub(crate) folder: Option<PathBuf>,
+    pub(crate) medium: Medium,
     pub(crate) keys: Keys,
-    handed_over: Arc<Mutex<BTreeMap<JobId, BTreeSet<u32>>>>,
+    pub(crate) known: Known,
     url: String,
 }
 
@@ -47,7 +52,7 @@ impl Store {
                 "the URL is shown in every render's status, so credentials and options belong in the environment",
             ));
         }
-        let objects = match url.scheme() {
+        let bucket = match url.scheme() {
             "file" => {
                 return Self::in_folder(
                     url.to_file_path()
@@ -65,10 +70,10 @@ impl Store {
         };
         let prefix = Path::from_url_path(url.path()).map_err(object_store::Error::from)?;
         Ok(Self {
-            objects,
-            folder: None,
+            objects: bucket.clone(),
+            medium: Medium::Bucket(bucket),
             keys: Keys(prefix),
-            handed_over: Arc::default(),
+            known: Known::default(),
             url: location.trim_end_matches('/').into(),
         })
     }
@@ -79,9 +84,9 @@ impl Store {
         let url = Url::from_file_path(&folder).expect("a canonical path is absolute");
         Ok(Self {
             objects: Arc::new(LocalFileSystem::new_with_prefix(&folder)?),
-            folder: Some(folder),
+            medium: Medium::Folder(folder),
             keys: Keys::default(),
-            handed_over: Arc::default(),
+            known: Known::default(),
             url: url.as_str().trim_end_matches('/').into(),
         })
     }
@@ -102,107 +107,55 @@ impl Store {
         name: &str,
         file: &str,
     ) -> Result<(u64, impl Stream<Item = Result<Bytes, StoreError>> + use<>), StoreError> {
-        let (objects, key) = (self.objects.clone(), self.keys.file(namespace, name, file));
-        let object = objects.head(&key).await?;
-        let size = object.size;
-        let pieces = stream::iter((0..size).step_by(PIECE_BYTES as usize)).then(move |start| {
-            let (objects, key) = (objects.clone(), key.clone());
+        let object = self
+            .objects
+            .head(&self.keys.file(namespace, name, file))
+            .await?;
+        Ok((object.size, self.pieces(object, 0..u64::MAX)))
+    }
+
+    pub(crate) fn pieces(
+        &self,
+        object: ObjectMeta,
+        range: std::ops::Range<u64>,
+    ) -> impl Stream<Item = Result<Bytes, StoreError>> + use<> {
+        let (objects, end) = (self.objects.clone(), range.end.min(object.size));
+        stream::iter((range.start..end).step_by(PIECE_BYTES as usize)).then(move |start| {
+            let (objects, key) = (objects.clone(), object.location.clone());
             // Pieces of two versions of an image would not make an image.
             let options = GetOptions::new()
-                .with_range(Some(start..size.min(start + PIECE_BYTES)))
+                .with_range(Some(start..end.min(start + PIECE_BYTES)))
                 .with_if_match(object.e_tag.clone());
             async move { Ok(objects.get_opts(&key, options).await?.bytes().await?) }
-        });
-        Ok((size, pieces))
+        })
     }
 
-    /// These frames are with the job's owner. This process counts them as finished, though they take no room here.
-    pub fn note_handed_over(&self, job: JobId, numbers: impl IntoIterator<Item = u32>) {
-        self.handed_over().entry(job).or_default().extend(numbers);
+    /// A bucket does not tell.
+    pub fn free_bytes(&self) -> Option<u64> {
+        match &self.medium {
+            Medium::Folder(folder) => room::free_bytes(folder),
+            Medium::Bucket(_) => None,
+        }
     }
 
-    fn handed_over(&self) -> MutexGuard<'_, BTreeMap<JobId, BTreeSet<u32>>> {
-        self.handed_over.lock().expect("it cannot panic")
-    }
-
-    /// Moves a frame out of the store into a file on this machine, and says whether it was finished.
-    pub async fn hand_over(
-        &self,
-        job: &Job,
-        number: u32,
-        to: &std::path::Path,
-    ) -> anyhow::Result<bool> {
-        let file = keys::stored_name(&job.film, number);
-        let pieces = match self.read(&job.namespace, &job.name, &file).await {
-            Err(StoreError::Missing(_)) => return Ok(false),
-            found => found?.1,
+    /// A store that is only full passes, since it still serves its images.
+    pub async fn check_writable(&self) -> Result<(), StoreError> {
+        let probe = self.keys.probe();
+        let write = async {
+            self.objects.put(&probe, PutPayload::new()).await?;
+            self.objects.delete(&probe).await
         };
-        let (mut output, mut pieces) = (Output::create(to)?, std::pin::pin!(pieces));
-        while let Some(piece) = pieces.try_next().await? {
-            tokio::task::block_in_place(|| output.write(&piece))?;
-        }
-        tokio::task::block_in_place(|| output.finish())?;
-        self.note_handed_over(job.id, [number]);
-        self.objects.delete(&self.keys.frame(job, number)).await?;
-        Ok(true)
-    }
-
-    /// The sizes of the job's finished frames, by number. The hash in their path says that they are its own.
-    pub async fn frames(&self, job: &Job) -> Result<BTreeMap<u32, u64>, StoreError> {
-        let mut frames = self.stored_frames(job).await?;
-        for &number in self.handed_over().get(&job.id).into_iter().flatten() {
-            frames.entry(number).or_insert(0);
-        }
-        Ok(frames)
-    }
-
-    async fn stored_frames(&self, job: &Job) -> Result<BTreeMap<u32, u64>, StoreError> {
-        let film = &job.film;
-        if film.is_still() {
-            return match self.objects.head(&self.keys.frame(job, 0)).await {
-                Ok(object) => Ok([(0, object.size)].into()),
-                Err(object_store::Error::NotFound { .. }) => Ok(BTreeMap::new()),
-                Err(error) => Err(error.into()),
-            };
-        }
-        let objects = self.objects.list(Some(&self.keys.film(job)));
-        let frames = objects.try_filter_map(async |object| {
-            let number = object
-                .location
-                .filename()
-                .and_then(|name| keys::number_of_file(film, name));
-            Ok(number.map(|number| (number, object.size)))
-        });
-        let mut frames: BTreeMap<u32, u64> = frames.try_collect().await?;
-        let oldest = frames
-            .iter()
-            .find(|(_, size)| **size > 0)
-            .map(|(number, _)| *number);
-        frames.retain(|number, _| film.numbers().contains(number));
-        if let Some(number) = oldest.filter(|_| frames.len() < film.count() as usize) {
-            self.check_revision(job, number).await?;
-        }
-        Ok(frames)
-    }
-
-    /// Finished frames are never replaced, so a film that another revision began has to wait.
-    async fn check_revision(&self, job: &Job, number: u32) -> Result<(), StoreError> {
-        let start = self
-            .objects
-            .get_range(&self.keys.frame(job, number), 0..HEADER_BYTES)
-            .await?;
-        match other_revision(&start) {
-            None => Ok(()),
-            Some(other) => Err(StoreError::Failed(format!(
-                "the frames in {} are by {other}, so the film would flicker where they meet; remove them, or give the render another name",
-                self.output_url(job)
-            ))),
+        match write.await.map_err(StoreError::from) {
+            Err(StoreError::Failed(cause)) => {
+                Err(StoreError::Failed(format!("it cannot be written: {cause}")))
+            }
+            _ => Ok(()),
         }
     }
 
     /// Makes the names of the job's frames last through a power failure. A bucket needs no telling.
     pub async fn settle(&self, job: &Job) {
-        if let Some(root) = self.folder.clone() {
+        if let Medium::Folder(root) = self.medium.clone() {
             let file = root.join(self.keys.frame(job, *job.film.numbers().start()).as_ref());
             // Some network file systems cannot sync a folder, and that must not fail a render.
             if let Ok(Err(error)) =
@@ -254,45 +207,65 @@ impl Store {
         job: JobId,
         segments: Vec<Segment>,
     ) -> Result<(), StoreError> {
-        let keys = self.keys.clone();
-        let paths = stream::iter(segments).map(move |segment| Ok(keys.segment(job, segment)));
-        Ok(self
+        let keys = segments
+            .into_iter()
+            .map(|segment| self.keys.segment(job, segment));
+        self.delete_all(keys.collect()).await
+    }
+
+    pub(crate) async fn delete_all(&self, keys: Vec<Path>) -> Result<(), StoreError> {
+        let mut outcomes = self
             .objects
-            .delete_stream(paths.boxed())
-            .try_for_each(async |_| Ok(()))
+            .delete_stream(stream::iter(keys).map(Ok).boxed());
+        while let Some(outcome) = outcomes.next().await {
+            if !matches!(outcome, Err(object_store::Error::NotFound { .. })) {
+                outcome?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn keys_under(&self, prefix: &Path) -> Result<Vec<Path>, StoreError> {
+        let objects = self.objects.list(Some(prefix));
+        Ok(objects
+            .map_ok(|object| object.location)
+            .try_collect()
             .await?)
     }
 
-    /// The jobs that have unfinished work here.
+    /// The jobs, of any farm, that have unfinished work here.
     pub async fn jobs_with_work(&self) -> Result<Vec<JobId>, StoreError> {
-        let listing = self
-            .objects
-            .list_with_delimiter(Some(&self.keys.all_work()))
-            .await?;
-        Ok(listing
-            .common_prefixes
-            .iter()
-            .filter_map(|path| JobId::parse(path.filename()?))
-            .collect())
+        let all = self.keys.all_work();
+        let keys = match self.medium {
+            // A killed write leaves a staging file, which object_store does not list.
+            Medium::Folder(_) => {
+                self.objects
+                    .list_with_delimiter(Some(&all))
+                    .await?
+                    .common_prefixes
+            }
+            // Azure can keep empty folders, which hold no work.
+            Medium::Bucket(_) => self.keys_under(&all).await?,
+        };
+        let job_of = |key: &Path| JobId::parse(key.prefix_match(&all)?.next()?.as_ref());
+        let mut jobs: Vec<JobId> = keys.iter().filter_map(job_of).collect();
+        jobs.dedup();
+        Ok(jobs)
     }
 
     pub async fn discard_work(&self, job: JobId) -> Result<(), StoreError> {
-        // A killed write leaves a staging file, which object_store does not list.
-        if let Some(folder) = &self.folder {
-            return match tokio::fs::remove_dir_all(folder.join(self.keys.work(job).as_ref())).await
-            {
+        let work = self.keys.work(job);
+        if let Medium::Folder(folder) = &self.medium {
+            return match tokio::fs::remove_dir_all(folder.join(work.as_ref())).await {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
                 _ => Ok(()),
             };
         }
-        let paths = self
-            .objects
-            .list(Some(&self.keys.work(job)))
-            .map_ok(|object| object.location);
-        self.objects
-            .delete_stream(paths.boxed())
-            .try_for_each(async |_| Ok(()))
-            .await?;
+        self.delete_all(self.keys_under(&work).await?).await?;
+        // With a hierarchical namespace, the folder is a blob too.
+        if self.url.starts_with("az:") {
+            let _ = self.objects.delete(&work).await;
+        }
         Ok(())
     }
 }

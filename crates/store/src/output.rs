@@ -31,6 +31,15 @@ impl Output {
         })
     }
 
+    /// Whether it is standard output, a pipe or a device, and not a file that will be there afterwards.
+    pub fn is_a_stream(path: &Path) -> bool {
+        path == Path::new("-")
+            || descriptor_named_by(path).is_some()
+            || path
+                .metadata()
+                .is_ok_and(|found| !found.is_file() && !found.is_dir())
+    }
+
     pub fn write(&mut self, bytes: &[u8]) -> anyhow::Result<()> {
         let written = match &mut self.sink {
             Sink::File(file) => file.write_all(bytes),
@@ -57,6 +66,14 @@ impl Sink {
         if path == Path::new("-") {
             return Ok(Self::Stream(Box::new(io::stdout())));
         }
+        #[cfg(unix)]
+        if let Some(descriptor) = descriptor_named_by(path) {
+            // SAFETY: the kernel lists it as open, and it is only duplicated.
+            let borrowed = unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor) };
+            return Ok(Self::Stream(Box::new(File::from(
+                borrowed.try_clone_to_owned()?,
+            ))));
+        }
         if path.metadata().is_ok_and(|found| !found.is_file()) {
             return Ok(Self::Stream(Box::new(
                 File::options().write(true).open(path)?,
@@ -66,6 +83,28 @@ impl Sink {
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         DurableFile::create(path.clone(), path).map(Self::File)
     }
+}
+
+/// As /dev/stdout does. The file behind it is the shell's, which may be appending to it.
+fn descriptor_named_by(path: &Path) -> Option<i32> {
+    const MOST_LINKS: usize = 40;
+    let descriptors = Path::new("/dev/fd").canonicalize().ok()?;
+    let target = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let mut links = std::iter::successors(std::path::absolute(path).ok(), target).take(MOST_LINKS);
+    let is_descriptor = |link: &PathBuf| {
+        link.exists()
+            && link
+                .parent()
+                .and_then(|folder| folder.canonicalize().ok())
+                .as_ref()
+                == Some(&descriptors)
+    };
+    links
+        .find(is_descriptor)?
+        .file_name()?
+        .to_str()?
+        .parse()
+        .ok()
 }
 
 fn failure(path: &Path) -> String {

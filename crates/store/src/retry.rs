@@ -11,7 +11,7 @@ const STALL: Duration = Duration::from_secs(4);
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Retrier(watch::Sender<Option<String>>);
 
 impl Retrier {

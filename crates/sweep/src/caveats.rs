@@ -13,7 +13,7 @@ const CROWDED: f64 = 1.15;
 
 pub fn of(points: &[Point], portions: bool) -> Vec<String> {
     let runs = || points.iter().flat_map(|point| &point.runs);
-    let mut caveats: Vec<String> = points.iter().filter_map(too_few).collect();
+    let mut caveats = Vec::new();
 
     let adapters: BTreeSet<&str> = runs()
         .flat_map(|run| &run.workers)
@@ -68,14 +68,8 @@ pub fn of(points: &[Point], portions: bool) -> Vec<String> {
     caveats
 }
 
-fn too_few(point: &Point) -> Option<String> {
-    let fewest = point.runs.iter().map(|run| run.workers_taking_part).min()?;
-    (fewest < point.workers).then(|| {
-        format!(
-            "{} workers were asked for, and only {fewest} took part",
-            point.workers
-        )
-    })
+pub fn left_out(workers: u32) -> String {
+    format!("{workers} workers were asked for and fewer took part, so that count is left out")
 }
 
 /// The fastest worker's pace against the slowest's. Tiles alternate, so their costs average out.

@@ -10,6 +10,7 @@ use kube::{
 use quatfarm_crd::{
     JuliaRenderStatus, KEEP_WORKERS, Reason, TRIAL,
     follow::{self, News},
+    says_no,
 };
 use quatfarm_queue::process_id;
 use quatfarm_scene::{API_VERSION, Backend, KIND};
@@ -120,9 +121,11 @@ impl Cluster {
         spec["scheduling"] = json!(trial.scheduling);
         spec["ttlSecondsAfterFinished"] = TTL_SECONDS.into();
         let started = Instant::now();
-        let name = self
-            .create(json!({TRIAL: trial.title.unwrap_or_default()}), spec)
-            .await?;
+        let title = match trial.title.unwrap_or_default() {
+            title if says_no(title) => format!("scene {title}"),
+            title => title.into(),
+        };
+        let name = self.create(json!({TRIAL: title}), spec).await?;
         let status = self.outcome(&name).await?;
         let seconds = started.elapsed().as_secs_f64();
         self.delete(&name).await;
@@ -133,6 +136,7 @@ impl Cluster {
             seconds,
             workers: status.workers.unwrap_or(0) as u32,
             totals,
+            cap: status.namespace_workers,
         })
     }
 

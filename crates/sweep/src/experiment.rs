@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use quatfarm_scene::{
     Backend, Frame, Image, Manifest, Precision, Scene, Scheduling, row_cost, tile_rows,
 };
@@ -21,6 +21,8 @@ const FIRST_PROBE_COST: f64 = 5e7;
 const ENOUGH_PROBE_SECONDS: f64 = 4.0;
 const MOST_PROBES: usize = 6;
 const MOST_GROWTH: f64 = 30.0;
+/// For a run in which not every worker got a tile.
+const MOST_TRIES: usize = 3;
 
 /// What to measure.
 pub struct Design {
@@ -85,13 +87,13 @@ impl Experiment {
                     Backend::Gpu
                 };
             }
-            self.warm_up(place, backend).await?;
+            let present = self.warm_up(place, backend).await?;
             if let Some(seconds) = self.design.seconds.take() {
                 self.size_scene(place, backend, seconds).await?;
             }
             series.push(Series::new(
                 backend,
-                self.time_all(place, backend).await?,
+                self.time_all(place, backend, present).await?,
                 self.design.portions,
             ));
         }
@@ -129,23 +131,31 @@ impl Experiment {
             ..Scene::new([0.0; 4])
         })?;
         let scheduling = self.scheduling(backend, self.most_workers(), Some(1));
-        place
+        let timed = place
             .time(Trial {
                 frame: &frame,
                 scheduling,
                 title: None,
             })
-            .await
+            .await?;
+        match timed.cap.filter(|cap| *cap < self.most_workers().into()) {
+            Some(cap) => bail!(
+                "this namespace has a cap of {cap} worker(s), and the sweep needs {}; lower --workers, or ask the installer to raise limits.maxWorkers",
+                self.most_workers()
+            ),
+            None => Ok(timed),
+        }
     }
 
-    async fn warm_up(&self, place: &mut Place, backend: Backend) -> anyhow::Result<()> {
+    /// Returns how many workers are there.
+    async fn warm_up(&self, place: &mut Place, backend: Backend) -> anyhow::Result<u32> {
         let (wanted, started, mut said) = (self.most_workers(), Instant::now(), 0);
         (self.say)(&format!("warming up {wanted} {backend} workers"));
         loop {
             place.keep_workers(wanted, backend).await?;
             let present = self.warm_up_once(place, backend).await?.workers;
             if present >= wanted || started.elapsed() >= self.design.patience {
-                return Ok(());
+                return Ok(present);
             }
             if std::mem::replace(&mut said, present) != present {
                 let left = self
@@ -218,6 +228,7 @@ impl Experiment {
         &self,
         place: &mut Place,
         backend: Backend,
+        present: u32,
     ) -> anyhow::Result<BTreeMap<u32, Vec<Run>>> {
         let plans = self
             .design
@@ -234,19 +245,29 @@ impl Experiment {
         for round in 1..=self.design.repeats {
             for &(workers, tile_rows) in &plans {
                 place.keep_workers(self.most_workers(), backend).await?;
-                let scheduling = self.scheduling(backend, workers, tile_rows);
-                let timed = place
-                    .time(Trial {
-                        frame: &self.frame,
-                        scheduling,
-                        title: Some(&title),
-                    })
-                    .await?;
-                (self.say)(&format!(
-                    "round {round} of {}, {workers} {backend}: {:.2} s",
-                    self.design.repeats, timed.seconds
-                ));
-                runs.entry(workers).or_default().push(as_run(timed));
+                let runs = runs.entry(workers).or_default();
+                for _ in (0..MOST_TRIES).take_while(|_| workers <= present) {
+                    let scheduling = self.scheduling(backend, workers, tile_rows);
+                    let timed = place
+                        .time(Trial {
+                            frame: &self.frame,
+                            scheduling,
+                            title: Some(&title),
+                        })
+                        .await?;
+                    let (repeats, took_part) = (self.design.repeats, timed.workers);
+                    if took_part >= workers {
+                        (self.say)(&format!(
+                            "round {round} of {repeats}, {workers} {backend}: {:.2} s",
+                            timed.seconds
+                        ));
+                        runs.push(as_run(timed));
+                        break;
+                    }
+                    (self.say)(&format!(
+                        "round {round} of {repeats}: only {took_part} of {workers} workers took part"
+                    ));
+                }
             }
         }
         Ok(runs)
@@ -258,6 +279,7 @@ fn as_run(
         seconds,
         workers,
         totals,
+        ..
     }: Timed,
 ) -> Run {
     let shares = totals.by_worker.into_iter().map(|worker| WorkerShare {

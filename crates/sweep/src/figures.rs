@@ -78,11 +78,16 @@ impl Point {
 }
 
 impl Series {
-    /// `runs` has at least one run for each of its worker counts, and 1 is among them.
+    /// `runs` has a run on one worker. A count that no run had in full is left out.
     pub fn new(backend: Backend, mut runs: BTreeMap<u32, Vec<Run>>, portions: bool) -> Self {
-        for runs in runs.values_mut() {
+        for (workers, runs) in &mut runs {
+            runs.retain(|run| run.workers_taking_part >= *workers);
             runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         }
+        let left_out = runs.extract_if(.., |_, runs| runs.is_empty());
+        let mut caveats: Vec<String> = left_out
+            .map(|(workers, _)| caveats::left_out(workers))
+            .collect();
         let alone = median_seconds(&runs[&1]);
         let point = |(workers, runs): (u32, Vec<Run>)| {
             let (n, median) = (f64::from(workers), median_seconds(&runs));
@@ -99,9 +104,10 @@ impl Series {
             }
         };
         let points: Vec<Point> = runs.into_iter().map(point).collect();
+        caveats.extend(caveats::of(&points, portions));
         Self {
             backend,
-            caveats: caveats::of(&points, portions),
+            caveats,
             points,
         }
     }
@@ -116,7 +122,12 @@ impl Report {
                 .flat_map(|one| &one.points)
         };
         let gpu_to_cpu = points_of(Backend::Gpu)
-            .zip(points_of(Backend::Cpu))
+            .filter_map(|gpu| {
+                Some((
+                    gpu,
+                    points_of(Backend::Cpu).find(|cpu| cpu.workers == gpu.workers)?,
+                ))
+            })
             .map(|(gpu, cpu)| (gpu.workers, cpu.median_seconds / gpu.median_seconds))
             .collect();
         Self {

@@ -31,6 +31,7 @@ impl Place {
             seconds,
             workers: finished.stored.totals.workers.len() as u32,
             totals: totals.context("no tile was traced")?,
+            cap: None,
         })
     }
 

@@ -14,4 +14,6 @@ pub struct Timed {
     pub seconds: f64,
     pub workers: u32,
     pub totals: RenderTotals,
+    /// The most workers that the namespace may have.
+    pub cap: Option<i64>,
 }

@@ -42,10 +42,12 @@ fn each_doubt_is_named_and_a_clean_sweep_has_none() {
             .join("\n")
     };
     assert_eq!(caveats(20.0, |_| {}), "");
-    assert!(
-        caveats(20.0, |run| run.workers_taking_part = 3)
-            .contains("5 workers were asked for, and only 3")
+    let short = series(
+        Backend::Cpu,
+        |n| 20.0 / n,
+        |run| run.workers_taking_part = 3,
     );
+    assert!(short.caveats[0].contains("5 workers were asked for") && short.points.len() == 2);
     assert!(caveats(20.0, |run| run.workers[0].adapter = "other".into()).contains("unequal"));
     assert!(caveats(20.0, |run| run.workers[0].tiles = 2).contains("25.0 times as fast"));
     assert!(caveats(20.0, |run| run.shared = true).contains("shared with other renders"));

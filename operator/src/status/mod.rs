@@ -57,8 +57,22 @@ pub fn next(
     } else {
         JuliaRenderStatus::default()
     };
+    let has_more_time = spec
+        .render
+        .as_ref()
+        .is_ok_and(|valid| is_reprieved(&status, valid));
+    if has_more_time {
+        status = JuliaRenderStatus::default();
+    }
     let verdict = match (&spec.render, final_verdict(&status)) {
         (Err(refusal), _) => verdict(Phase::Failed, Reason::InvalidScene, refusal),
+        (Ok(valid), Some(_))
+            if let Some(deadline) = valid.deadline_seconds
+                && status.reason() == Some(Reason::DeadlineExceeded)
+                && status.observed_generation != spec.generation =>
+        {
+            too_late(deadline, None)
+        }
         (Ok(_), Some(verdict)) => verdict,
         (Ok(valid), None) if let Some(excess) = valid.excess() => {
             verdict(Phase::Failed, Reason::TooMuchWork, &excess)
@@ -85,6 +99,29 @@ pub fn next(
         status.workers = Some(0);
     }
     status
+}
+
+/// Whether it failed at its deadline, which now allows more time than it had.
+fn is_reprieved(status: &JuliaRenderStatus, valid: &Valid) -> bool {
+    let times = status
+        .start_time
+        .as_ref()
+        .zip(status.completion_time.as_ref());
+    let had = times.map_or(0, |(start, end)| end.0.as_second() - start.0.as_second());
+    status.reason() == Some(Reason::DeadlineExceeded)
+        && valid
+            .deadline_seconds
+            .is_none_or(|deadline| i64::from(deadline) > had)
+}
+
+fn too_late(deadline: u32, wait: Option<&Wait>) -> Verdict {
+    let wait = wait
+        .map(|wait| format!(", while {wait}"))
+        .unwrap_or_default();
+    let message = format!(
+        "the render passed its activeDeadlineSeconds of {deadline}{wait}. To start it again, raise that past status.duration."
+    );
+    verdict(Phase::Failed, Reason::DeadlineExceeded, message)
 }
 
 /// As on a Job, an outcome is final. A refusal is not an outcome: the limit may have been raised.
@@ -135,17 +172,7 @@ fn advance(
             Reason::TileFailed,
             format!("{cause}. {TRY_AGAIN}"),
         ),
-        (None, Some(deadline)) => {
-            let wait = job_status
-                .wait
-                .as_ref()
-                .map(|wait| format!(", while {wait}"))
-                .unwrap_or_default();
-            let message = format!(
-                "the render passed its activeDeadlineSeconds of {deadline}{wait}. {TRY_AGAIN}"
-            );
-            verdict(Phase::Failed, Reason::DeadlineExceeded, message)
-        }
+        (None, Some(deadline)) => too_late(deadline, job_status.wait.as_ref()),
         (None, None) => under_way(status, valid, job_status),
     }
 }
@@ -166,6 +193,7 @@ fn note_progress(status: &mut JuliaRenderStatus, valid: &Valid, job_status: &Job
     (status.tiles_done, status.tiles_total) = (Some(done), Some(total));
     status.progress = Some(format!("{}%", 100 * done / total));
     status.workers = Some(job_status.workers.into());
+    status.namespace_workers = valid.submission.policy.namespace_workers.map(i64::from);
     status.seconds_left = job_status.seconds_left.map(|seconds| seconds as i64);
     status.precision = valid.survey.map(|survey| match survey.frames_in_f64 {
         0 => "f32".into(),
@@ -226,6 +254,10 @@ fn under_way(status: &JuliaRenderStatus, valid: &Valid, job_status: &JobStatus) 
         None if status.tiles_done == status.tiles_total => {
             (Reason::Storing, "storing the image".into())
         }
+        None if let Some(shortfall) = &job_status.shortfall => (
+            Reason::MayNotFit,
+            format!("the store may fill up: at this rate {shortfall}"),
+        ),
         None if begun => (Reason::Tracing, "workers are tracing tiles".into()),
         None => (Reason::Starting, "handing out the first tiles".into()),
     };
@@ -242,7 +274,7 @@ fn wait_reason(wait: &Wait) -> Reason {
     match wait {
         Wait::Nats(_) => Reason::WaitingForNats,
         Wait::OtherDispatcher => Reason::WaitingForDispatcher,
-        Wait::Stitcher => Reason::WaitingForStitcher,
+        Wait::Stitcher | Wait::StitcherUpgrade => Reason::WaitingForStitcher,
         Wait::Store(_) => Reason::WaitingForStore,
         Wait::Workers(_) | Wait::Upgrade => Reason::WaitingForWorkers,
         Wait::NoPool(_) => Reason::NoPool,

@@ -19,7 +19,12 @@ fn spec_under(max_gpu_seconds: f64, generation: i64, mut spec: Value) -> Spec {
         max_workers: Default::default(),
         max_gpu_seconds,
     };
-    Spec::read(&Identity::of(&object).unwrap(), &object, &limits)
+    Spec::read(
+        Default::default(),
+        &Identity::of(&object).unwrap(),
+        &object,
+        &limits,
+    )
 }
 
 fn spec(generation: i64, spec: Value) -> Spec {
@@ -117,7 +122,7 @@ fn success_outlasts_every_edit_but_the_scene_s() {
 }
 
 #[test]
-fn suspending_resets_the_deadline_and_a_missed_one_is_final() {
+fn suspending_resets_the_deadline_and_a_missed_one_stands_until_it_is_raised() {
     let with_deadline = |suspend| spec(2, json!({"activeDeadlineSeconds": 10, "suspend": suspend}));
     let paused = next(&with_deadline(true), &started(), None, at(9));
     assert_eq!(
@@ -141,10 +146,14 @@ fn suspending_resets_the_deadline_and_a_missed_one_is_final() {
         at(110),
     );
     assert_eq!(reason(&failed), "DeadlineExceeded");
+    let after_edit = |edit| next(&spec(3, edit), &failed, None, at(500));
     assert_eq!(
-        reason(&next(&spec(3, json!({})), &failed, None, at(111))),
+        reason(&after_edit(json!({"activeDeadlineSeconds": 10}))),
         "DeadlineExceeded"
     );
+    for edit in [json!({}), json!({"activeDeadlineSeconds": 11})] {
+        assert_eq!(reason(&after_edit(edit)), "Starting");
+    }
 }
 
 #[test]

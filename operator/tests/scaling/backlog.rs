@@ -16,8 +16,8 @@ fn submission() -> Submission {
     Submission {
         job: Job {
             revision: Default::default(),
-            trial: false,
-            id: JobId::new("uid", &film),
+            was_under_way: false,
+            id: JobId::new(Default::default(), "uid", &film, false),
             namespace: "art".into(),
             name: "a".into(),
             film,

@@ -152,6 +152,11 @@ impl Canvas {
         self.frames_left == 0
     }
 
+    /// In memory, and not being written.
+    pub fn bytes_held(&self) -> u64 {
+        self.runs.values().map(|run| run.part.segment.bytes).sum()
+    }
+
     pub fn bytes_being_written(&self) -> u64 {
         self.writing
             .values()
@@ -159,19 +164,13 @@ impl Canvas {
             .sum()
     }
 
-    /// The next run to store: the largest, if memory holds `most_bytes`, or else one that is `most_age` old.
-    pub fn start_write(
-        &mut self,
-        most_bytes: u64,
-        most_age: Duration,
-        now: Instant,
-    ) -> Option<Part> {
+    /// The largest of the runs that are `least_age` old, which is then being written.
+    pub fn start_write(&mut self, least_age: Duration, now: Instant) -> Option<Part> {
         let bytes = |run: &Run| run.part.segment.bytes;
-        let crowded = self.runs.values().map(bytes).sum::<u64>() >= most_bytes;
         let due = self
             .runs
             .iter()
-            .filter(|(_, run)| crowded || now - run.oldest >= most_age);
+            .filter(|(_, run)| now - run.oldest >= least_age);
         let start = *due.max_by_key(|(_, run)| bytes(run))?.0;
         let run = self.runs.remove(&start)?;
         self.writing.insert(

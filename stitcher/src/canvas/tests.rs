@@ -45,7 +45,7 @@ proptest! {
                 canvas.add(band(rows), true, sequence, now);
                 prop_assert!(canvas.oldest_sequence().is_some_and(|oldest| oldest <= sequence));
             }
-            if then < 3 && let Some(part) = canvas.start_write(3, Duration::MAX, now) {
+            if then < 3 && canvas.bytes_held() >= 3 && let Some(part) = canvas.start_write(Duration::ZERO, now) {
                 segments.insert(part.segment.name(), part.data.concat());
                 canvas.finish_write(part.segment);
             }

@@ -8,7 +8,7 @@ mod s3;
 use std::path::Path;
 
 pub use cluster::Cluster;
-pub use nats::Nats;
+pub use nats::{Nats, Routes};
 pub use prometheus::{Prometheus, Series};
 pub use s3::{S3, SECRET_KEY, Weather};
 

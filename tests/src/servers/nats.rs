@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::{
     installed,
     process::{Process, Program, free_port, http_get},
+    proxy::Proxy,
 };
 
 pub struct Nats {
@@ -20,18 +21,27 @@ pub struct Nats {
 impl Nats {
     /// `settings` is more of the server's configuration file.
     pub fn start(folder: &Path, settings: &str) -> Self {
-        let (port, monitor_port, storage) = (free_port(), free_port(), folder.join("nats"));
-        let config = folder.join("nats.conf");
+        Self::named("nats", "nats-server", folder, [settings, ""])
+    }
+
+    /// `settings` is more of its `jetstream` block.
+    pub fn with_jetstream(folder: &Path, settings: &str) -> Self {
+        Self::named("nats", "nats-server", folder, ["", settings])
+    }
+
+    fn named(name: &str, program: &str, folder: &Path, [settings, jetstream]: [&str; 2]) -> Self {
+        let (port, monitor_port, storage) = (free_port(), free_port(), folder.join(name));
+        let config = folder.join(format!("{name}.conf"));
         let listen = format!("listen: 127.0.0.1:{port}\nhttp: 127.0.0.1:{monitor_port}");
         fs::write(
             &config,
-            format!("{listen}\njetstream {{ store_dir: {storage:?} }}\n{settings}\n"),
+            format!("{listen}\njetstream {{ store_dir: {storage:?}\n{jetstream} }}\n{settings}\n"),
         )
         .unwrap();
-        let process = Program::new(installed("nats-server"))
+        let process = Program::new(installed(program))
             .arg("-c")
             .arg(config)
-            .start(folder.join("nats.log"));
+            .start(folder.join(format!("{name}.log")));
         Self {
             process,
             port,
@@ -54,7 +64,64 @@ impl Nats {
 
     /// JetStream's count of `messages`, `consumers` or `bytes`; `None` while the server is down.
     pub fn holds(&self, what: &str) -> Option<u64> {
-        let (_, body) = http_get(&format!("http://127.0.0.1:{}/jsz", self.monitor_port));
-        serde_json::from_str::<Value>(&body).ok()?[what].as_u64()
+        self.jetstream()?[what].as_u64()
+    }
+
+    fn jetstream(&self) -> Option<Value> {
+        let (_, body) = http_get(&format!(
+            "http://127.0.0.1:{}/jsz?streams=true&config=true",
+            self.monitor_port
+        ));
+        serde_json::from_str(&body).ok()
+    }
+
+    /// What this server knows of a stream.
+    pub fn stream(&self, name: &str) -> Option<Value> {
+        let streams = &self.jetstream()?["account_details"][0]["stream_detail"];
+        streams
+            .as_array()?
+            .iter()
+            .find(|stream| stream["name"] == name)
+            .cloned()
+    }
+}
+
+/// The links between three servers.
+#[derive(Default)]
+pub struct Routes(Vec<([usize; 2], Proxy)>);
+
+impl Routes {
+    /// Three of `program`, named nats0 to nats2, that reach each other only through these routes.
+    pub fn with_servers(folder: &Path, program: &str) -> (Self, Vec<Nats>) {
+        let ports = [free_port(), free_port(), free_port()];
+        let pairs = (0..3).flat_map(|from| [1, 2].map(|step| [from, (from + step) % 3]));
+        let routes = Self(
+            pairs
+                .map(|pair| (pair, Proxy::to(ports[pair[1]])))
+                .collect(),
+        );
+        let server = |index: usize| {
+            let own = routes.0.iter().filter(|([from, _], _)| *from == index);
+            let own: Vec<String> = own
+                .map(|(_, proxy)| format!("nats://{}", proxy.address()))
+                .collect();
+            // Nothing listens where it says that it does.
+            let settings = format!(
+                "server_name: nats{index}\ncluster {{ name: test, listen: \"127.0.0.1:{}\", advertise: \"127.0.0.1:{}\", no_advertise: true, routes: {own:?} }}",
+                ports[index],
+                free_port(),
+            );
+            Nats::named(&format!("nats{index}"), program, folder, [&settings, ""])
+        };
+        let servers = (0..3).map(server).collect();
+        (routes, servers)
+    }
+
+    pub fn of(&self, server: usize) -> impl Iterator<Item = &Proxy> {
+        let routes = self
+            .0
+            .iter()
+            .filter(move |(pair, _)| pair.contains(&server));
+        routes.map(|(_, proxy)| proxy)
     }
 }

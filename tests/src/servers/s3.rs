@@ -42,7 +42,7 @@ pub struct S3 {
     pub process: Process,
     /// Past the relay.
     pub client: AmazonS3,
-    relay_port: u16,
+    pub relay_port: u16,
     weather: watch::Sender<Weather>,
     data: PathBuf,
     _relay: AbortOnDropHandle<()>,

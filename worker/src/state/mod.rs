@@ -14,6 +14,8 @@ use quatfarm_protocol::{
     JobId, StageSeconds, Tile, TileFailure, TileRef, WorkerOrders, WorkerProfile, WorkerReport,
 };
 
+use quatfarm_scene::Rows;
+
 use crate::{
     health::Streak,
     holding::{Holding, Step, Ticket},
@@ -34,6 +36,8 @@ pub struct Arrival {
     pub job: JobId,
     /// Why this version cannot trace it exactly, if it cannot.
     pub tile: Result<Tile, String>,
+    /// On the reel, if that much can be read.
+    pub rows: Option<Rows>,
     /// 1 the first time.
     pub attempt: u64,
 }
@@ -56,6 +60,8 @@ pub enum Event {
     },
     Sent {
         seconds: f64,
+        /// The part of them in which the link could take no other result.
+        on_link: f64,
     },
     Cancelled,
     /// The renderer still passes its self-check, so the tile may be at fault.
@@ -71,8 +77,9 @@ pub enum Action {
     /// With the waiting and sending since the last start, which ride with this tile's result.
     Start(Ticket, JobId, Tile, StageSeconds),
     Cancel(Ticket),
-    /// The tile is finished, or nobody needs it.
+    /// The tile is finished, or nobody needs it, or the next report returns it to the dispatcher.
     Settle(Ticket),
+    /// Only for a tile that has failed, since its deliveries are counted to find one that kills its workers.
     HandBack(Ticket),
     Report(Box<WorkerReport>),
     /// One more tile had this outcome.
@@ -89,10 +96,12 @@ pub struct State {
     one_at_a_time: Vec<JobId>,
     refused: VecDeque<JobId>,
     failures: Vec<TileFailure>,
+    returned: Vec<TileRef>,
     sent_seconds: f64,
     found_nothing: bool,
     /// `None` while a pull is out.
     pull_due: Option<Instant>,
+    pulled_at: Instant,
     /// Something has happened since the last pull began that makes another worth it.
     pull_again: bool,
     resting_until: Instant,
@@ -115,9 +124,11 @@ impl State {
             one_at_a_time: Vec::new(),
             refused: VecDeque::new(),
             failures: Vec::new(),
+            returned: Vec::new(),
             sent_seconds: 0.0,
             found_nothing: true,
             pull_due: Some(now),
+            pulled_at: now,
             pull_again: false,
             resting_until: now,
             heartbeat_due: now,
@@ -133,6 +144,7 @@ impl State {
             Input::Orders(orders) => {
                 self.actions
                     .extend(self.holding.give_up(&orders.drop).map(Action::Cancel));
+                self.let_go_untraced(|tile| orders.put_off.contains(tile));
                 self.holding.set_on_duty(!orders.pull.is_empty());
                 (self.pulling, self.one_at_a_time) = (orders.pull, orders.one_at_a_time);
                 self.pulling.retain(|job| !self.refused.contains(job));
@@ -142,6 +154,10 @@ impl State {
             Input::Pulled(arrivals) => {
                 self.found_nothing = arrivals.is_empty();
                 self.pull_again |= !self.found_nothing;
+                if !self.found_nothing {
+                    self.pace
+                        .note_round_trip((now - self.pulled_at).as_secs_f64());
+                }
                 self.pull_due = Some(now + LOOK_AGAIN);
                 arrivals
                     .into_iter()
@@ -156,11 +172,12 @@ impl State {
     pub fn decide(&mut self, now: Instant) -> Vec<Action> {
         self.holding.account(now);
         if self.next_pull(now).is_some_and(|due| now >= due) {
-            (self.pull_due, self.pull_again) = (None, false);
+            (self.pull_due, self.pull_again, self.pulled_at) = (None, false, now);
             self.actions.push(Action::Pull(self.wishes()));
         }
         let is_gone = self.outcome(now).is_some();
-        if now >= self.heartbeat_due || self.is_idle() != self.was_idle || is_gone {
+        let has_news = self.is_idle() != self.was_idle || !self.returned.is_empty();
+        if now >= self.heartbeat_due || has_news || is_gone {
             self.was_idle = self.is_idle();
             self.heartbeat_due = now
                 + if self.was_idle {
@@ -221,28 +238,18 @@ impl State {
         self.holding.len() == 0 && (self.found_nothing || self.pulling.is_empty())
     }
 
-    fn accept(
-        &mut self,
-        Arrival {
+    fn accept(&mut self, arrival: Arrival, now: Instant) {
+        let Arrival {
             ticket,
             job,
-            tile,
             attempt,
-        }: Arrival,
-        now: Instant,
-    ) {
-        match tile.map(|tile| {
-            (
-                TileRef {
-                    job,
-                    rows: tile.reel_rows(),
-                },
-                tile,
-            )
-        }) {
+            ..
+        } = arrival;
+        let reference = arrival.rows.map(|rows| TileRef { job, rows });
+        match (arrival.tile, reference) {
             _ if self.leaving.is_some() => {}
-            Err(cause) => self.refuse(job, &cause),
-            Ok((tile, _)) if attempt > MOST_DELIVERIES => {
+            (Err(cause), _) => self.refuse(job, &cause),
+            (Ok(_), Some(tile)) if attempt > MOST_DELIVERIES => {
                 let cause = format!(
                     "it was handed out {attempt} times and never finished; look for workers that crash"
                 );
@@ -252,8 +259,10 @@ impl State {
                     is_of_the_scene: false,
                 });
                 self.resting_until = now + LOOK_AGAIN;
+                return self.actions.push(Action::HandBack(ticket));
             }
-            Ok((reference, tile)) => {
+            // A copy is meant for another worker.
+            (Ok(tile), Some(reference)) if !self.holding.refs().contains(&reference) => {
                 self.holding.take(ticket, reference);
                 let carried = StageSeconds {
                     waiting: self.holding.take_waited(),
@@ -262,8 +271,18 @@ impl State {
                 };
                 return self.actions.push(Action::Start(ticket, job, tile, carried));
             }
+            _ => {}
         }
-        self.actions.push(Action::HandBack(ticket));
+        self.returned.extend(reference);
+        self.actions.push(Action::Settle(ticket));
+    }
+
+    fn let_go_untraced(&mut self, is_meant: impl Fn(&TileRef) -> bool) {
+        for (ticket, tile) in self.holding.release_untraced(is_meant) {
+            self.actions
+                .extend([Action::Cancel(ticket), Action::Settle(ticket)]);
+            self.returned.push(tile);
+        }
     }
 
     fn refuse(&mut self, job: JobId, cause: &str) {
@@ -284,7 +303,8 @@ impl State {
                 self.pace.note(cost, seconds);
                 (self.streak, self.pull_again) = (Streak::default(), true);
             }
-            Event::Sent { seconds } => {
+            Event::Sent { seconds, on_link } => {
+                self.pace.note_sent(on_link);
                 self.release(ticket, "done");
                 self.sent_seconds += seconds;
                 self.pull_again |= !self.one_at_a_time.is_empty();
@@ -328,15 +348,13 @@ impl State {
     /// Hands back at once whatever has no result yet.
     fn leave(&mut self, outcome: Result<(), String>, now: Instant) {
         self.leaving.get_or_insert((now + LAST_SENDS, outcome));
-        for ticket in self.holding.release_untraced() {
-            self.actions
-                .extend([Action::Cancel(ticket), Action::HandBack(ticket)]);
-        }
+        self.let_go_untraced(|_| true);
     }
 
     fn report(&mut self, leaving: bool) -> WorkerReport {
         WorkerReport {
             profile: self.profile.clone(),
+            foreign: false,
             speed: self.pace.speed(self.lanes),
             tile_seconds: self.pace.tile_seconds(),
             appetite: self.pace.appetite(self.lanes) as u32,
@@ -347,6 +365,7 @@ impl State {
             refused: self.refused.iter().copied().collect(),
             busy: self.holding.take_busy(),
             failures: mem::take(&mut self.failures),
+            returned: mem::take(&mut self.returned),
         }
     }
 }

@@ -28,6 +28,7 @@ fn arrival(ticket: Ticket) -> Arrival {
     Arrival {
         ticket,
         job: job(),
+        rows: Some(tile.rows),
         tile: Ok(tile),
         attempt: 1,
     }
@@ -123,7 +124,13 @@ fn it_pulls_only_what_it_can_start_and_stops_while_results_cannot_be_sent() {
         worker.hear(Input::Pulled(vec![arrival(ticket + 2)]));
     }
     assert_eq!(worker.hear(traced(3)), []);
-    let sent = Input::Tile(1, Event::Sent { seconds: 0.1 });
+    let sent = Input::Tile(
+        1,
+        Event::Sent {
+            seconds: 0.1,
+            on_link: 0.0,
+        },
+    );
     assert_eq!(
         worker.hear(sent),
         [Action::Settle(1), Action::Pull(vec![(job(), 1)])]
@@ -162,8 +169,9 @@ fn a_job_of_another_version_is_handed_back_reported_and_never_pulled_again() {
     };
     assert_eq!(
         worker.hear(Input::Pulled(vec![unreadable])),
-        [Action::HandBack(1)]
+        [Action::Settle(1)]
     );
+    assert_eq!(worker.reports.last().unwrap().returned, [tile_ref(1)]);
     assert_eq!(worker.hear(orders(Vec::new())), []);
     assert_eq!(worker.after(HEARTBEAT_IDLE), []);
     assert_eq!(worker.reports.last().unwrap().refused, [job()]);
@@ -175,16 +183,28 @@ fn on_stopping_it_hands_back_what_is_untraced_or_still_coming_and_waits_for_its_
     worker.hear(traced(1));
     assert_eq!(
         worker.hear(Input::Stop),
-        [Action::Cancel(2), Action::HandBack(2)]
+        [Action::Cancel(2), Action::Settle(2)]
     );
     assert_eq!(
         worker.hear(Input::Pulled(vec![arrival(3)])),
-        [Action::HandBack(3)]
+        [Action::Settle(3)]
     );
+    let returned: Vec<_> = worker
+        .reports
+        .iter()
+        .flat_map(|report| report.returned.clone())
+        .collect();
+    assert_eq!(returned, [tile_ref(2), tile_ref(3)]);
     assert_eq!(worker.state.outcome(worker.now), None);
     assert_eq!(worker.state.outcome(worker.now + LAST_SENDS), Some(Ok(())));
     assert_eq!(
-        worker.hear(Input::Tile(1, Event::Sent { seconds: 0.1 })),
+        worker.hear(Input::Tile(
+            1,
+            Event::Sent {
+                seconds: 0.1,
+                on_link: 0.0
+            }
+        )),
         [Action::Settle(1)]
     );
     assert!(
@@ -227,8 +247,8 @@ proptest! {
     fn whatever_happens_each_tile_is_let_go_once_and_few_are_held(moves in prop::collection::vec((0..7, 0..9usize), 0..80)) {
         let mut worker = Worker::pulling();
         let (mut asked, mut given, mut let_go) = (Some(LANES), 0, Vec::new());
-        let mut running: Vec<(Ticket, bool)> = Vec::new();
-        let drain = std::iter::once((7, 0)).chain([(0, 1)]).chain(std::iter::repeat_n((1, 0), 16));
+        let (mut running, mut appetite) = (Vec::<(Ticket, bool)>::new(), LANES);
+        let drain = std::iter::once((7, 0)).chain([(0, 1)]).chain(std::iter::repeat_n((1, 0), 160));
         for (kind, pick) in moves.into_iter().chain(drain) {
             let index = pick % running.len().max(1);
             let input = match (kind, running.get(index).copied()) {
@@ -241,7 +261,7 @@ proptest! {
                     running[index].1 = true;
                     traced(ticket)
                 }
-                (1 | 6, Some(_)) => Input::Tile(running.remove(index).0, Event::Sent { seconds: 0.0 }),
+                (1 | 6, Some(_)) => Input::Tile(running.remove(index).0, Event::Sent { seconds: 0.0, on_link: 0.0 }),
                 (2, Some((_, false))) => failed(running.remove(index).0, false),
                 (3, Some(_)) => Input::Tile(running.remove(index).0, Event::Cancelled),
                 (4, Some((ticket, _))) => orders(vec![tile_ref(ticket)]),
@@ -257,7 +277,8 @@ proptest! {
                     _ => {}
                 }
             }
-            prop_assert!(given as usize - let_go.len() <= 2 * LANES);
+            appetite = appetite.max(worker.state.pace.appetite(LANES));
+            prop_assert!(given as usize - let_go.len() <= 2 * appetite);
             prop_assert!(worker.state.leaving.is_some() || worker.state.next_wake(worker.now) > worker.now);
         }
         let_go.sort_unstable();

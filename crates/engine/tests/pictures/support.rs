@@ -154,7 +154,7 @@ pub fn stitch(frame: &Frame, bands: impl IntoIterator<Item = Band>) -> Vec<u8> {
         adler = join_adler(frame, adler, band.adler, band.rows);
         file.extend(band.data);
     }
-    file.extend(file_end(frame, adler));
+    file.extend(file_end("test", frame, adler));
     file
 }
 

@@ -64,7 +64,12 @@ impl Farm {
     /// Jobs that some worker can trace, by priority, then one from each namespace in turn.
     fn choose(&self) -> Vec<JobId> {
         let seniority = |entry: &Entry| {
-            let turns_had = (entry.served / TURN_SECONDS) as u64;
+            // Closing a job that is being stored would throw its upload away.
+            let turns_had = if entry.is_traced() {
+                0
+            } else {
+                (entry.served / TURN_SECONDS) as u64
+            };
             (
                 turns_had,
                 !self.open.contains_key(&entry.id()),

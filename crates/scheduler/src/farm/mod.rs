@@ -4,6 +4,7 @@
 //! the rest wait here and cost nothing outside this process.
 
 mod admission;
+mod preemption;
 mod publishing;
 mod stitching;
 mod working;
@@ -24,7 +25,7 @@ use crate::{
     status::Pace,
     window::Window,
 };
-use quatfarm_protocol::{JobId, StitcherOrder, StitcherReport, WorkerOrders, WorkerReport};
+use quatfarm_protocol::{FarmId, JobId, StitcherOrder, StitcherReport, WorkerOrders, WorkerReport};
 
 /// What to do now, in the order of the fields.
 #[derive(Debug, Default)]
@@ -44,6 +45,7 @@ pub struct Decisions {
 
 #[derive(Default)]
 pub struct Farm {
+    id: FarmId,
     jobs: BTreeMap<JobId, Entry>,
     open: BTreeMap<JobId, Open>,
     namespaces: BTreeMap<String, Namespace>,
@@ -73,7 +75,9 @@ struct Open {
     stitcher: Option<String>,
     heard: Option<Heard>,
     start_sent: Option<Instant>,
-    blocked: Option<String>,
+    blocked: Option<Wait>,
+    /// Since when it has had no stitcher, or no word from it.
+    unheard_since: Option<Instant>,
     window: Window,
     probed: Option<Instant>,
     seats: Seats,
@@ -91,6 +95,7 @@ struct Heard {
     done: RowSet,
     caught_up: bool,
     largest_band_bytes: u64,
+    shortfall: Option<String>,
 }
 
 /// A namespace with open jobs.
@@ -117,17 +122,29 @@ impl Entry {
         self.submission.policy.scheduling.priority
     }
 
+    fn is_traced(&self) -> bool {
+        self.rows_done == Some(self.submission.job.film.reel().len())
+    }
+
     fn can_run(&self) -> bool {
         self.outcome.is_none() && !self.submission.policy.suspended
     }
 
     fn suits(&self, worker: &Worker) -> bool {
         self.submission.policy.allows(worker.report.profile.gpu)
+            && worker.report.is_of_this_release()
             && !worker.report.refused.contains(&self.id())
     }
 }
 
 impl Farm {
+    pub fn new(id: FarmId) -> Self {
+        Self {
+            id,
+            ..Self::default()
+        }
+    }
+
     /// Adds a job, or changes its policy. Among equals, earlier submissions go first.
     pub fn submit(&mut self, submission: Submission) {
         self.submissions += 1;
@@ -173,7 +190,7 @@ impl Farm {
         self.direct_stitchers(&mut decisions, now);
         self.refill_seats();
         self.publish(&mut decisions, now);
-        self.direct_workers(&mut decisions);
+        self.direct_workers(&mut decisions, now);
         decisions
     }
 
@@ -222,6 +239,7 @@ impl Farm {
                 .filter(|_| wait.is_none())
                 .and_then(|open| open.pace.seconds_left(rows)),
             wait,
+            shortfall: open.and_then(|open| open.heard.as_ref()?.shortfall.clone()),
             outcome: entry.outcome.clone(),
         }
     }
@@ -229,11 +247,17 @@ impl Farm {
     fn wait(&self, entry: &Entry, open: Option<&Open>, now: Instant) -> Option<Wait> {
         let policy = &entry.submission.policy;
         let mut workers = self.workers.0.values();
+        let mut stitchers = self.stitchers.0.values();
+        let unheard = open.and_then(|open| open.unheard_since);
         if self.stitchers.0.is_empty() {
             Some(Wait::Stitcher)
-        } else if let Some(cause) = open.and_then(|open| open.blocked.clone()) {
-            Some(Wait::Store(cause))
-        } else if entry.rows_done == Some(entry.submission.job.film.reel().len()) {
+        } else if !stitchers.any(|stitcher| stitching::can_read(&stitcher.report, entry.id())) {
+            Some(Wait::StitcherUpgrade)
+        } else if let Some(blocked) = open.and_then(|open| open.blocked.clone()) {
+            Some(blocked)
+        } else if unheard.is_some_and(|since| now - since > working::NEGLECT) {
+            Some(Wait::Stitcher)
+        } else if entry.is_traced() {
             None
         } else if !workers
             .clone()

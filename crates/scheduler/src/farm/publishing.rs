@@ -1,8 +1,11 @@
 //! Keeps each open job's queue filled, a bounded way ahead of its stitcher.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
-use quatfarm_scene::Format;
+use quatfarm_scene::{Format, Rows};
 
 use super::{Decisions, Entry, Farm};
 use crate::window::Helpers;
@@ -36,10 +39,29 @@ impl Farm {
         }
     }
 
+    /// These tiles did not reach their queue, or have left it with no worker to trace them.
+    pub fn forget_tiles(&mut self, job: JobId, tiles: &[Rows]) {
+        if let Some(open) = self.open.get_mut(&job) {
+            tiles.iter().for_each(|rows| open.window.forget(*rows));
+        }
+    }
+
     pub(super) fn publish(&mut self, decisions: &mut Decisions, now: Instant) {
+        let mut held: BTreeMap<JobId, BTreeMap<Rows, Vec<&String>>> = BTreeMap::new();
+        for (id, worker) in &self.workers.0 {
+            for tile in &worker.report.held {
+                held.entry(tile.job)
+                    .or_default()
+                    .entry(tile.rows)
+                    .or_default()
+                    .push(id);
+            }
+        }
         let most_tiles = MOST_TILES_OUT / self.open.len().max(1);
         let window_bytes = WINDOW_BYTES / self.open.len().max(1) as u64;
         for (job, open) in &mut self.open {
+            open.window
+                .note_holders(&held.remove(job).unwrap_or_default(), now);
             let entry = &self.jobs[job];
             let namespace_seats = &self.namespaces[entry.namespace()].seats;
             let seated: Vec<_> = (self.workers.0.iter())
@@ -85,13 +107,7 @@ impl Farm {
             if heard.caught_up && now - heard.at < FRESH {
                 let helpers = idle
                     .unwrap_or_else(|| busy_helpers(&seated, entry, heard.done.len() / tile_rows));
-                let held = self
-                    .workers
-                    .0
-                    .values()
-                    .flat_map(|worker| &worker.report.held);
-                let held = held.filter(|tile| tile.job == *job).map(|tile| tile.rows);
-                let copies = open.window.take_over(&helpers, held, now);
+                let copies = open.window.take_over(&helpers, now);
                 decisions.copies += copies.len();
                 tiles.extend(copies);
             }

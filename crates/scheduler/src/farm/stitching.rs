@@ -1,15 +1,20 @@
 //! Gives each open job one stitcher, and takes in what stitchers report.
 
 use std::{
-    collections::BTreeMap,
+    cell::LazyCell,
+    collections::{BTreeMap, BTreeSet},
     time::{Duration, Instant},
 };
 
 use super::{Decisions, Farm, Heard};
-use crate::Outcome;
+use crate::{Outcome, Wait};
 use quatfarm_protocol::{JobId, Progress, StitchState, StitcherOrder, StitcherReport};
 
 const REPEAT_START: Duration = Duration::from_secs(1);
+
+pub(super) fn can_read(stitcher: &StitcherReport, job: JobId) -> bool {
+    !stitcher.foreign && !stitcher.refused.contains(&job)
+}
 
 impl Farm {
     pub fn hear_stitcher(&mut self, report: StitcherReport, now: Instant) {
@@ -34,12 +39,14 @@ impl Farm {
                 entry.outcome = Some(Outcome::Stored(stored));
                 self.admission.request();
             }
-            (StitchState::Blocked(cause), Some(open)) => open.blocked = Some(cause),
+            (StitchState::Blocked(cause), Some(open)) => open.blocked = Some(Wait::Store(cause)),
+            (StitchState::CutOff(cause), Some(open)) => open.blocked = Some(Wait::Nats(cause)),
             (
                 StitchState::Collecting {
                     done,
                     caught_up,
                     largest_band_bytes,
+                    shortfall,
                 },
                 Some(open),
             ) => {
@@ -49,12 +56,13 @@ impl Farm {
                 entry.rows_done = Some(done.len());
                 open.pace.note(done.len(), now);
                 open.window.retire(&done);
-                open.blocked = None;
+                (open.blocked, open.unheard_since) = (None, None);
                 open.heard = Some(Heard {
                     at: now,
                     done,
                     caught_up,
                     largest_band_bytes,
+                    shortfall,
                 });
             }
             (_, None) => {}
@@ -62,15 +70,19 @@ impl Farm {
     }
 
     pub(super) fn direct_stitchers(&mut self, decisions: &mut Decisions, now: Instant) {
-        let mut assigned = self.assign_stitchers();
-        for (id, stitcher) in &mut self.stitchers.0 {
+        let mut assigned = self.assign_stitchers(now);
+        for (id, stitcher) in
+            (self.stitchers.0.iter_mut()).filter(|(_, stitcher)| !stitcher.report.foreign)
+        {
             let jobs = assigned.remove(id).unwrap_or_default();
             if std::mem::take(&mut stitcher.owed_answer) || jobs != stitcher.last_orders {
                 let mut discard = stitcher.report.leftovers.clone();
-                discard.retain(|job| {
-                    self.jobs
-                        .get(job)
-                        .is_none_or(|entry| entry.outcome.is_some())
+                let renders =
+                    LazyCell::new(|| BTreeSet::from_iter(self.jobs.keys().map(|job| job.render())));
+                // Another farm's work stays, unless it is an earlier try at one of our own renders.
+                discard.retain(|job| match self.jobs.get(job) {
+                    Some(entry) => entry.outcome.is_some(),
+                    None => job.farm() == self.id || renders.contains(&job.render()),
                 });
                 let keep = StitcherOrder::Keep {
                     jobs: jobs.clone(),
@@ -85,7 +97,7 @@ impl Farm {
                     })
                 {
                     open.start_sent = Some(now);
-                    let start = StitcherOrder::Start(self.jobs[job].submission.job.clone());
+                    let start = StitcherOrder::start(&self.jobs[job].submission.job);
                     decisions.stitcher_orders.push((id.clone(), start));
                 }
             }
@@ -94,7 +106,7 @@ impl Farm {
     }
 
     /// A job stays with its stitcher. A new one goes to whoever has it already, else the least busy.
-    fn assign_stitchers(&mut self) -> BTreeMap<String, Vec<JobId>> {
+    fn assign_stitchers(&mut self, now: Instant) -> BTreeMap<String, Vec<JobId>> {
         let mut assigned: BTreeMap<String, Vec<JobId>> = self
             .stitchers
             .0
@@ -102,9 +114,24 @@ impl Farm {
             .map(|id| (id.clone(), Vec::new()))
             .collect();
         for (job, open) in &mut self.open {
-            match open.stitcher.as_ref().and_then(|id| assigned.get_mut(id)) {
+            let is_able = |id: &&String| {
+                self.stitchers
+                    .0
+                    .get(*id)
+                    .is_some_and(|own| can_read(&own.report, *job))
+            };
+            match open
+                .stitcher
+                .as_ref()
+                .filter(is_able)
+                .and_then(|id| assigned.get_mut(id))
+            {
                 Some(jobs) => jobs.push(*job),
-                None => (open.stitcher, open.heard, open.start_sent) = (None, None, None),
+                None => {
+                    (open.stitcher, open.heard, open.start_sent, open.blocked) =
+                        (None, None, None, None);
+                    open.unheard_since = Some(now);
+                }
             }
         }
         for (job, open) in self
@@ -112,7 +139,10 @@ impl Farm {
             .iter_mut()
             .filter(|(_, open)| open.stitcher.is_none())
         {
-            let best = assigned.iter_mut().min_by_key(|(id, jobs)| {
+            let able = assigned
+                .iter_mut()
+                .filter(|(id, _)| can_read(&self.stitchers.0[*id].report, *job));
+            let best = able.min_by_key(|(id, jobs)| {
                 (!self.stitchers.0[*id].report.jobs.contains(job), jobs.len())
             });
             if let Some((id, jobs)) = best {

@@ -35,8 +35,14 @@ impl Farm {
         for failure in std::mem::take(&mut report.failures) {
             self.hear_failure(&failure, &report.profile);
         }
+        let returned = std::mem::take(&mut report.returned);
         let (id, leaving) = (report.profile.id.clone(), report.leaving);
         self.workers.hear(id, report, leaving, now);
+        for tile in returned {
+            if !self.workers().any(|worker| worker.held.contains(&tile)) {
+                self.forget_tiles(tile.job, &[tile.rows]);
+            }
+        }
     }
 
     fn charge(&mut self, job: JobId, seconds: f64, now: Instant) {
@@ -156,12 +162,12 @@ impl Farm {
         }
     }
 
-    pub(super) fn direct_workers(&mut self, decisions: &mut Decisions) {
+    pub(super) fn direct_workers(&mut self, decisions: &mut Decisions, now: Instant) {
         let refilled: BTreeSet<JobId> = decisions.publish.iter().map(|(job, _)| *job).collect();
         let scarce = self.open.iter().filter(|(_, open)| open.is_scarce);
         let scarce: Vec<JobId> = scarce.map(|(job, _)| *job).collect();
         let mut promised = Promised::default();
-        let all_orders: Vec<WorkerOrders> = (self.workers.0.iter())
+        let mut all_orders: Vec<WorkerOrders> = (self.workers.0.iter())
             .map(|(id, worker)| WorkerOrders {
                 pull: self.choices(id, worker, &mut promised),
                 one_at_a_time: scarce.clone(),
@@ -172,14 +178,19 @@ impl Farm {
                     .copied()
                     .filter(|tile| !self.is_needed(*tile))
                     .collect(),
+                put_off: Vec::new(),
             })
             .collect();
+        self.make_way(&mut all_orders, now);
         for ((id, worker), orders) in self.workers.0.iter_mut().zip(all_orders) {
             let wake = worker.report.idle && orders.pull.iter().any(|job| refilled.contains(job));
             // Between heartbeats `held` is stale, and most of it is done: that alone is no news.
             let last = &worker.last_orders;
-            let stale_only = orders.pull == last.pull && orders.one_at_a_time == last.one_at_a_time;
-            if std::mem::take(&mut worker.owed_answer) || wake || !stale_only {
+            let is_news = (&orders.pull, &orders.one_at_a_time, &orders.put_off)
+                != (&last.pull, &last.one_at_a_time, &last.put_off);
+            if (std::mem::take(&mut worker.owed_answer) || wake || is_news)
+                && !worker.report.foreign
+            {
                 decisions.worker_orders.push((id.clone(), orders.clone()));
             }
             worker.last_orders = orders;

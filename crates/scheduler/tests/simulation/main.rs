@@ -205,3 +205,32 @@ fn cpus_work_while_urgent_gpu_renders_fill_every_place() {
     (0..40).for_each(|_| model.step());
     assert_eq!(model.rows_done(id), 20);
 }
+
+#[test]
+fn an_endless_tile_has_one_copy_which_makes_way_for_an_equal_and_both_for_a_higher_priority() {
+    let endless = submission(0, "a", 1, Policy::default());
+    let id = endless.job.id;
+    let mut model = Model::new([endless]);
+    (0..6).for_each(|_| model.hire(false, 1));
+    model.endless = Some(id);
+    (0..2000).for_each(|_| model.step());
+    assert_eq!(model.holders(id), 2);
+
+    for (index, priority, left) in [(1, 0, 1), (2, 100, 0)] {
+        let scheduling = Scheduling {
+            priority,
+            ..Default::default()
+        };
+        model.submit(submission(
+            index,
+            "a",
+            100_000,
+            Policy {
+                scheduling,
+                ..Default::default()
+            },
+        ));
+        (0..60).for_each(|_| model.step());
+        assert_eq!(model.holders(id), left);
+    }
+}

@@ -9,7 +9,7 @@ use quatfarm_protocol::{
     Job, JobId, Progress, StitchState, StitcherReport, Stored, TileRef, Totals, WorkerProfile,
     WorkerReport,
 };
-use quatfarm_scene::{Frame, Image, RowSet, Rows, Scene, Scheduling};
+use quatfarm_scene::{Frame, Image, Revision, RowSet, Rows, Scene, Scheduling};
 use quatfarm_scheduler::{Farm, Policy, Submission};
 
 pub const STEP: Duration = Duration::from_millis(50);
@@ -29,6 +29,8 @@ pub struct Model {
     pub workers: Vec<Worker>,
     hired: u32,
     pub lose_results: bool,
+    /// A job whose tiles never end.
+    pub endless: Option<JobId>,
 }
 
 pub fn submission(index: usize, namespace: &str, tiles: u32, policy: Policy) -> Submission {
@@ -44,7 +46,7 @@ pub fn submission(index: usize, namespace: &str, tiles: u32, policy: Policy) -> 
     })
     .unwrap();
     let film = frame.into();
-    let id = JobId::new(&index.to_string(), &film);
+    let id = JobId::new(Default::default(), &index.to_string(), &film, false);
     let policy = Policy {
         scheduling: Scheduling {
             tile_rows: Some(1),
@@ -59,7 +61,7 @@ pub fn submission(index: usize, namespace: &str, tiles: u32, policy: Policy) -> 
             name: index.to_string(),
             film,
             revision: Default::default(),
-            trial: false,
+            was_under_way: false,
         },
         policy,
     }
@@ -76,6 +78,7 @@ impl Model {
             workers: Vec::new(),
             hired: 0,
             lose_results: false,
+            endless: None,
         };
         submissions
             .into_iter()
@@ -94,6 +97,7 @@ impl Model {
         let profile = WorkerProfile {
             id: self.hired.to_string(),
             gpu,
+            revision: Revision::NUMBER,
             ..Default::default()
         };
         let tile_seconds = Some((STEP * steps_per_tile).as_secs_f64());
@@ -145,6 +149,7 @@ impl Model {
                     done,
                     caught_up: true,
                     largest_band_bytes: 1,
+                    shortfall: None,
                 }
             };
             self.farm.hear_progress(
@@ -172,10 +177,13 @@ impl Model {
                 .iter_mut()
                 .find(|worker| worker.report.profile.id == id)
             {
-                worker
-                    .report
-                    .held
-                    .retain(|tile| !orders.drop.contains(tile));
+                let report = &mut worker.report;
+                report.held.retain(|tile| !orders.drop.contains(tile));
+                report.returned.extend(
+                    report
+                        .held
+                        .extract_if(.., |tile| orders.put_off.contains(tile)),
+                );
                 worker.report.pulling = orders.pull;
             }
         }
@@ -196,7 +204,7 @@ impl Model {
             .collect();
         worker.steps_left = worker.steps_left.saturating_sub(1);
         if worker.steps_left == 0
-            && let Some(tile) = report.held.pop()
+            && let Some(tile) = report.held.pop_if(|tile| Some(tile.job) != self.endless)
             && !self.lose_results
         {
             self.done.entry(tile.job).or_default().insert(tile.rows);
@@ -213,6 +221,7 @@ impl Model {
         }
         report.idle = report.held.is_empty();
         self.farm.hear_worker(report.clone(), self.now);
+        report.returned.clear();
     }
 
     pub fn is_finished(&self) -> bool {
@@ -252,6 +261,11 @@ impl Model {
             );
         }
         assert!(self.queues.values().all(|queue| queue.len() <= 256));
+    }
+
+    pub fn holders(&self, job: JobId) -> usize {
+        let holds = |worker: &&Worker| worker.report.held.iter().any(|tile| tile.job == job);
+        self.workers.iter().filter(holds).count()
     }
 
     pub fn rows_done(&self, job: JobId) -> u32 {
