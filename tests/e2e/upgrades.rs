@@ -160,8 +160,8 @@ fn the_resources_and_the_store_of_the_first_release_open_whole() {
         );
     }
     for render in finished {
-        let status = serde_json::to_value(rig.wait_for_success(render)).unwrap();
-        assert_eq!(status, render.0["status"]);
+        let written = serde_json::from_value(render.0["status"].clone()).unwrap();
+        assert_eq!(rig.wait_for_success(render), written);
         rig.delete(render);
         rig.create(render).unwrap();
         rig.wait_for_reason(render, "AlreadyStored");
