@@ -115,8 +115,12 @@ impl S3 {
         let key = url
             .strip_prefix(&format!("s3://{BUCKET}/"))
             .unwrap_or_else(|| panic!("{url} is not in the bucket"));
-        let get = async { self.client.get(&key.into()).await?.bytes().await };
-        runtime().block_on(get).unwrap().into()
+        // The server may have just been started again. An object that is missing fails at once.
+        let get = async || match self.client.get(&key.into()).await {
+            Err(error @ object_store::Error::NotFound { .. }) => panic!("{error}"),
+            found => found?.bytes().await,
+        };
+        until("MinIO's answer", || runtime().block_on(get())).into()
     }
 
     pub fn write(&self, key: &str, bytes: Vec<u8>) {
