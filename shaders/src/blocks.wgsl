@@ -4,15 +4,21 @@ fn keep_open(block: u32) {
     tally.lists[now.next_list + atomicAdd(&tally.counts.open, 1u)] = block;
 }
 
+// Of this thread's cone.
+fn clear_way() -> f32 {
+    return min(ways[thread], select(MISS, BEYOND, strips[s].lighting.has_backdrop != 0u));
+}
+
 // After `block_cones`.
 @compute @workgroup_size(GROUP_SIZE)
 fn open_blocks(@builtin(global_invocation_id) id: vec3u) {
     if starts(id, now.threads) {
         let block = now.first + thread;
-        if ways[thread] < MISS {
+        s = blocks[block].strip;
+        if clear_way() < MISS {
             for (var member = 0u; member < BLOCK_PIXELS; member++) {
-                let inside = all(blocks[block].corner + member_at(member) < strips[blocks[block].strip].size);
-                blocks[block].pixels[member] = Pixel(vec3(0.0), 0.0, vec3(0.0), MISS, vec3(0.0), select(MISS, ways[thread], inside));
+                let inside = all(blocks[block].corner + member_at(member) < strips[s].size);
+                blocks[block].pixels[member] = new_pixel(select(MISS, clear_way(), inside));
             }
             atomicStore(&blocks[block].shadows, 0u);
             keep_open(block);
@@ -26,7 +32,7 @@ fn open_blocks(@builtin(global_invocation_id) id: vec3u) {
 fn open_pixels(@builtin(global_invocation_id) id: vec3u) {
     if starts(id, now.threads) {
         let spot = spot_of(thread);
-        blocks[spot.block].pixels[spot.member].clear = ways[thread];
+        blocks[spot.block].pixels[spot.member].clear = clear_way();
         sign_off();
     }
 }
@@ -41,10 +47,12 @@ fn gather(@builtin(global_invocation_id) id: vec3u) {
         for (var number = 0u; number < now.samples; number++) {
             let found = samples[thread * now.samples + number];
             if found.tolerance > 0.0 {
-                pixel.hits += 1.0;
+                pixel.fading += found.coverage * (1.0 - found.coverage);
                 pixel.depth = min(pixel.depth, dot(found.point - strips[s].base, strips[s].forward));
             }
+            pixel.hits += found.coverage;
             pixel.color += found.color;
+            pixel.albedo += found.direction;
             pixel.normal += found.normal;
             pixel.squares += found.doubt / 3.0;
             let color = min(found.color, vec3(BRIGHTEST));
@@ -65,7 +73,7 @@ fn judge(@builtin(global_invocation_id) id: vec3u) {
         let block = spot_of(thread * BLOCK_PIXELS * now.samples).block;
         let taken = now.first_sample + now.samples;
         blocks[block].taken = taken;
-        if taken < strips[s].samples && too_noisy(block, f32(taken)) {
+        if taken < strips[s].samples && (strips[s].noise == 0.0 || too_noisy(block, f32(taken))) {
             keep_open(block);
         }
         sign_off();
@@ -80,8 +88,8 @@ fn too_noisy(block: u32, taken: f32) -> bool {
         let mean = min(pixel.color / taken, vec3(BRIGHTEST));
         let relative = min((pixel.squares / taken - mean * mean) / (mean + DARK / strips[s].gain), vec3(BRIGHTEST));
         let coverage = pixel.hits / taken;
-        variance += dot(relative, vec3(strips[s].gain / 3.0)) + coverage * (1.0 - coverage);
-        if pixel.clear < MISS {
+        variance += dot(relative, vec3(strips[s].gain / 3.0)) + max(coverage * (1.0 - coverage) - pixel.fading / taken, 0.0);
+        if pixel.clear < BEYOND {
             let ray = camera_ray(middle_of(corner_of(Spot(block, member, 0u)), 1u), 0.0, 0.0);
             let reach = pixel.clear + (pixel.clear + strips[s].clear) * SUSPECT_GAP * strips[s].pixel;
             suspects += f32(pixel.depth > dot(ray.origin + ray.direction * reach - strips[s].base, strips[s].forward));

@@ -23,12 +23,15 @@ struct Sample {
     point: vec3f,
     // Zero if the ray hit nothing.
     tolerance: f32,
+    // Of the ray, and once it is shaded the albedo.
     direction: vec3f,
     openness: f32,
     normal: vec3f,
     doubt: f32,
     // The surface's colour, and after `shade` the light that it sends back.
     color: vec3f,
+    // How much of the background it hides.
+    coverage: f32,
 }
 
 // See `Pixel` in the tracer's cpu/blocks.rs.
@@ -39,6 +42,12 @@ struct Pixel {
     depth: f32,
     normal: vec3f,
     clear: f32,
+    albedo: vec3f,
+    fading: f32,
+}
+
+fn new_pixel(clear: f32) -> Pixel {
+    return Pixel(vec3(0.0), 0.0, vec3(0.0), MISS, vec3(0.0), clear, vec3(0.0), 0.0);
 }
 
 struct Block {

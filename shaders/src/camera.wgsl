@@ -38,6 +38,10 @@ fn launch_cone(corner: vec2u, size: u32, clear: f32, share: f32) {
         cone.flare = cosine * strips[s].aperture / strips[s].focus;
         cone.waist = strips[s].focus / cosine - strips[s].clear;
     }
+    if clear >= BEYOND {
+        ways[thread] = MISS;
+        return;
+    }
     clip_cone(&cone);
     cone.ball = (cone.next + strips[s].clear) * share + abs(cone.next - cone.waist) * cone.flare * FIRST_BALL;
     count_lanes(0u, 110u);

@@ -24,13 +24,14 @@ fn encode(@builtin(global_invocation_id) id: vec3u) {
     }
 }
 
-// A line has its row's number and its size, and then one channel after another. Only the last can be a float.
+// A line has its row's number and its size, and then one channel after another. Only the depth is a float.
 fn exr_byte(row: u32, index: u32) -> u32 {
     if index < 8u {
         return select(strips[s].corner.y + row, strips[s].line_bytes - 8u, index >= 4u) >> (8u * (index % 4u));
     }
-    let plane = min((index - 8u) / (2u * strips[s].extent.x), strips[s].channel_count - 1u);
-    let within = index - 8u - plane * 2u * strips[s].extent.x;
+    let halves = (index - 8u) / (2u * strips[s].extent.x);
+    let plane = halves - u32(halves > strips[s].depth_plane);
+    let within = index - 8u - (plane + u32(plane > strips[s].depth_plane)) * 2u * strips[s].extent.x;
     let size = select(2u, 4u, strips[s].channels[plane] == DEPTH_CHANNEL);
     return output[developed_at(vec2(within / size, row)) + plane] >> (8u * (within % size));
 }

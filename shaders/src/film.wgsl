@@ -22,7 +22,7 @@ fn develop(@builtin(global_invocation_id) id: vec3u) {
 fn develop_pixel(spot: Spot, first: u32) {
     let taken = blocks[spot.block].taken;
     let channel_count = strips[s].channel_count;
-    var pixel = Pixel(vec3(0.0), 0.0, vec3(0.0), MISS, vec3(0.0), MISS);
+    var pixel = new_pixel(MISS);
     if taken > 0u && blocks[spot.block].pixels[spot.member].hits > 0.0 {
         pixel = blocks[spot.block].pixels[spot.member];
         if atomicLoad(&tally.counts.hits[s]) == 0u {
@@ -51,26 +51,27 @@ fn number_format(value: f32, channel: u32) -> u32 {
     return select(level, (level >> 8u) | ((level & 0xffu) << 8u), strips[s].white > 255.0);
 }
 
-fn values_of(place: vec2f, pixel: Pixel, taken: f32) -> array<f32, 8> {
-    let coverage = pixel.hits / taken;
-    let solid = pixel.color * (strips[s].gain / max(pixel.hits, 1.0));
+fn values_of(place: vec2f, pixel: Pixel, taken: f32) -> array<f32, CHANNELS> {
+    let coverage = min(pixel.hits / taken, 1.0);
+    let solid = pixel.color * (strips[s].gain / max(pixel.hits, LEAST_HITS));
     let behind = background(place);
-    let mixed = solid * coverage + behind * ((taken - pixel.hits) / taken);
+    let mixed = solid * coverage + behind * (max(taken - pixel.hits, 0.0) / taken);
     let depth = min(pixel.depth + strips[s].clear, NO_DEPTH);
     if strips[s].is_linear != 0u {
         let normal = mat3x3(strips[s].to_world[0].xyz, strips[s].to_world[1].xyz, strips[s].to_world[2].xyz) * direction_of(pixel.normal);
-        return array(mixed.r, mixed.g, mixed.b, coverage, depth, normal.x, normal.y, normal.z);
+        let albedo = pixel.albedo / taken;
+        return array(mixed.r, mixed.g, mixed.b, coverage, depth, normal.x, normal.y, normal.z, albedo.r, albedo.g, albedo.b);
     }
     var toned = tone(select(mixed, solid, strips[s].has_alpha != 0u));
     if strips[s].has_alpha == 0u && pixel.hits > 0.0 && pixel.hits < taken {
-        let blur = strips[s].blur * abs(1.0 / max(depth, 1e-15) - 1.0 / strips[s].focus);
+        let blur = strips[s].blur * abs(1.0 / max(depth, 1e-15) - 1.0 / strips[s].focus) * f32(depth < NO_DEPTH);
         toned = mix(mix(tone(behind), tone(solid), coverage), toned, min(blur, 1.0));
     }
     let dither = fract(dot(fract(place * DITHER), vec2(1.0))) + 1.0 / 256.0;
     let curve = 1.055 * pow(max(toned, vec3(1e-3)), vec3(1.0 / 2.4)) - 0.055;
     let levels = select(12.92 * toned, curve, toned > vec3(0.0031308)) * strips[s].white
         + select(dither, 0.5, strips[s].gradient == NO_GRADIENT);
-    return array(levels.r, levels.g, levels.b, coverage * strips[s].white + 0.5, 0.0, 0.0, 0.0, 0.0);
+    return array(levels.r, levels.g, levels.b, coverage * strips[s].white + 0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
 }
 
 fn background(place: vec2f) -> vec3f {

@@ -30,6 +30,7 @@ fn shade(@builtin(global_invocation_id) id: vec3u) {
                 count_lanes(lamp, 80u);
             }
         }
+        samples[thread].direction = found.color;
         samples[thread].color = light * found.openness;
         samples[thread].doubt = missed * DOUBT * found.openness;
         sign_off();

@@ -17,6 +17,7 @@ fn surface(@builtin(global_invocation_id) id: vec3u) {
             found.normal = select(orbit.xyz, seen.face, on_face);
             found.color = color_at(orbit.w);
             found.openness = 1.0;
+            found.coverage = 1.0;
             if strips[s].lines > 0u && !on_face {
                 found.openness = openness(found, spot);
             }

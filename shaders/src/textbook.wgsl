@@ -55,7 +55,7 @@ fn textbook(@builtin(global_invocation_id) id: vec3u) {
         let point = ray.origin + ray.direction * way;
         let h = vec2(0.5 * radius_at(ray, way), 0.0);
         let gradient = vec3(textbook_rise(solid, point, h.xyy), textbook_rise(solid, point, h.yxy), textbook_rise(solid, point, h.yyx));
-        let found = Sample(point, 2.0 * h.x, ray.direction, 1.0, direction_of(gradient), 0.0, strips[s].first_color);
+        let found = Sample(point, 2.0 * h.x, ray.direction, 1.0, direction_of(gradient), 0.0, strips[s].first_color, 1.0);
         let origin = point + found.normal * (LIFT * found.tolerance);
         pixel.hits += 1.0;
         pixel.color += found.color * strips[s].ambient;

@@ -28,6 +28,7 @@ const LOOKS: &[(&str, Edit)] = &[
     ("rotation", |scene| scene.fractal.rotation[2] = 10.0),
     ("a cut", |scene| {
         scene.fractal.cuts = vec![Cut {
+            material: None,
             normal: [0.0, 0.0, 1.0],
             offset: 0.3,
         }]

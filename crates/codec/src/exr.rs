@@ -1,7 +1,7 @@
 //! OpenEXR in uncompressed scan lines. The table of their offsets comes before them, and only so
 //! does it follow from the scene alone, which lets a file be written without seeking.
 
-use quatfarm_scene::{Channel, Image, Rows};
+use quatfarm_scene::{Channel, Frame, Image, Rows};
 
 /// The magic number, and version 2 with no flags: one part, in scan lines.
 pub const SIGNATURE: &[u8] = b"\x76\x2f\x31\x01\x02\0\0\0";
@@ -20,12 +20,15 @@ fn name_and_kind(channel: Channel) -> (&'static str, u32) {
         Channel::NormalX => ("N.X", 1),
         Channel::NormalY => ("N.Y", 1),
         Channel::NormalZ => ("N.Z", 1),
+        Channel::AlbedoRed => ("albedo.R", 1),
+        Channel::AlbedoGreen => ("albedo.G", 1),
+        Channel::AlbedoBlue => ("albedo.B", 1),
     }
 }
 
 /// The header and the table of offsets.
-pub(crate) fn start(image: &Image, texts: &[(&str, String)]) -> Vec<u8> {
-    let output = image.output();
+pub(crate) fn start(frame: &Frame, texts: &[(&str, String)]) -> Vec<u8> {
+    let (image, output) = (&frame.image, frame.image.output());
     let mut channel_list = Vec::new();
     for (name, kind) in image.channels().map(name_and_kind) {
         channel_list.extend(name.bytes().chain([0]));
@@ -56,6 +59,14 @@ pub(crate) fn start(image: &Image, texts: &[(&str, String)]) -> Vec<u8> {
     attribute("pixelAspectRatio", "float", &1f32.to_le_bytes());
     attribute("screenWindowCenter", "v2f", &[0; 8]);
     attribute("screenWindowWidth", "float", &1f32.to_le_bytes());
+    for (name, matrix) in ["worldToCamera", "worldToNDC"]
+        .into_iter()
+        .zip(frame.camera_matrices())
+    {
+        // OpenEXR's vectors are rows, so its rows are our columns.
+        let numbers = matrix.as_mat4().to_cols_array().map(f32::to_le_bytes);
+        attribute(name, "m44f", numbers.as_flattened());
+    }
     if let Some(dpi) = image.dpi {
         attribute("xDensity", "float", &(dpi as f32).to_le_bytes());
     }

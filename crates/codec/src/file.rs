@@ -23,7 +23,7 @@ pub fn file_start(name: &str, frame: &Frame) -> Vec<u8> {
     ];
     match frame.image.format {
         Format::Png => png_file::start(&frame.image, &texts),
-        Format::Exr => exr::start(&frame.image, &texts),
+        Format::Exr => exr::start(frame, &texts),
     }
 }
 

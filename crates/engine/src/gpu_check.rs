@@ -52,6 +52,7 @@ fn test_frame() -> Frame {
     (scene.image.width, scene.image.height, scene.image.samples) = (48, 32, 2);
     (scene.fractal.iterations, scene.fractal.rotation) = (14, [0.0, 0.0, 10.0]);
     scene.fractal.cuts = vec![Cut {
+        material: None,
         normal: [1.0, 0.0, 1.0],
         offset: 0.5,
     }];

@@ -89,7 +89,8 @@ impl Survey {
 }
 
 impl Film {
-    pub fn new(scene: Scene, animation: Option<Animation>) -> Result<Self, ValidationError> {
+    pub fn new(mut scene: Scene, animation: Option<Animation>) -> Result<Self, ValidationError> {
+        scene.settle(animation.as_ref())?;
         let Some(animation) = animation else {
             return Frame::new(scene).map(Self::from);
         };

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use glam::DVec3;
+use glam::{DMat4, DVec3, DVec4};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -56,6 +56,7 @@ impl Frame {
         frame.image.check()?;
         frame.material.palette.iter().try_for_each(Palette::check)?;
         frame.check_geometry()?;
+        frame.check_model()?;
         frame.check_precision()?;
         Ok(frame)
     }
@@ -119,6 +120,20 @@ impl Frame {
                 focus => focus,
             },
         }
+    }
+
+    /// From the world to the camera's space, in which x is right, y up and z forward, and to the
+    /// picture's, which runs from (0, 0) at the top left to (1, 1) once divided by its w.
+    pub fn camera_matrices(&self) -> [DMat4; 2] {
+        let (view, [width, height]) = (self.view(), self.image.size().map(f64::from));
+        let [x, y, z] =
+            [view.right, view.up, view.forward].map(|axis| axis.extend(-axis.dot(view.origin)));
+        let (across, down) = (
+            z / 2.0 + x / (view.pixel * width),
+            z / 2.0 - y / (view.pixel * height),
+        );
+        let rows = [[x, y, z, DVec4::W], [across, down, z - DVec4::W, z]];
+        rows.map(|[a, b, c, d]| DMat4::from_cols(a, b, c, d).transpose())
     }
 
     /// How far every ray of the picture runs before it can hit.

@@ -14,8 +14,8 @@ pub struct Image {
     /// Pixels down, 1 to 131072.
     #[schemars(range(min = 1, max = 131_072))]
     pub height: u32,
-    /// The most samples that a pixel gets, 1 to 1024. More gives smoother edges and less grain.
-    #[schemars(range(min = 1, max = 1024))]
+    /// The most samples that a pixel gets, 1 to 16384. More gives smoother edges and less grain.
+    #[schemars(range(min = 1, max = 16_384))]
     pub samples: u32,
     /// The error, in 8-bit levels, at which a pixel may stop taking samples. 0 never stops early.
     #[schemars(range(min = 0, max = 255))]
@@ -33,8 +33,9 @@ pub struct Image {
     pub bit_depth: u32,
     /// Leaves the background out, and adds an alpha channel: straight in a PNG, premultiplied in an EXR.
     pub alpha: bool,
-    /// What an EXR holds besides colour: depth (channel Z), normal (N.X, N.Y and N.Z), or both.
-    #[schemars(length(max = 2))]
+    /// What an EXR holds besides colour: any of depth (channel Z), normal (N.X, N.Y and N.Z) and albedo
+    /// (albedo.R, albedo.G and albedo.B).
+    #[schemars(length(max = 3))]
     pub layers: Vec<Layer>,
     /// The print resolution to note in the file, in dots per inch. It changes no pixel.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,6 +65,7 @@ pub enum Filter {
 pub enum Layer {
     Depth,
     Normal,
+    Albedo,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -94,6 +96,13 @@ pub enum Channel {
     NormalX,
     NormalY,
     NormalZ,
+    AlbedoRed,
+    AlbedoGreen,
+    AlbedoBlue,
+}
+
+impl Channel {
+    pub const COUNT: usize = Self::AlbedoBlue as usize + 1;
 }
 
 impl Default for Image {
@@ -190,13 +199,26 @@ impl Image {
         use Channel::*;
         let order: &[Channel] = match self.format {
             Format::Png => &[Red, Green, Blue, Alpha],
-            Format::Exr => &[Alpha, Blue, Green, NormalX, NormalY, NormalZ, Red, Depth],
+            Format::Exr => &[
+                Alpha,
+                Blue,
+                Green,
+                NormalX,
+                NormalY,
+                NormalZ,
+                Red,
+                Depth,
+                AlbedoBlue,
+                AlbedoGreen,
+                AlbedoRed,
+            ],
         };
         order.iter().copied().filter(|channel| match channel {
             Red | Green | Blue => true,
             Alpha => self.alpha,
             Depth => self.layers.contains(&Layer::Depth),
             NormalX | NormalY | NormalZ => self.layers.contains(&Layer::Normal),
+            AlbedoRed | AlbedoGreen | AlbedoBlue => self.layers.contains(&Layer::Albedo),
         })
     }
 

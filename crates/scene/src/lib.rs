@@ -2,12 +2,15 @@
 
 mod animation;
 mod film;
+mod finish;
+mod floor;
 mod frame;
 mod hash;
 mod image;
 mod manifest;
 mod overrides;
 mod palette;
+mod physical;
 mod precision;
 mod revision;
 mod rows;
@@ -21,6 +24,8 @@ mod validation_error;
 
 pub use animation::{Animation, Interpolation, Keyframe};
 pub use film::{Film, Survey};
+pub use finish::{FaceMaterial, Finish, Preset};
+pub use floor::Floor;
 pub use frame::{Frame, View};
 pub use hash::short_digest;
 pub use image::{Channel, Filter, Format, Image, Layer, Region};
@@ -30,11 +35,12 @@ pub use manifest::{
 };
 pub use overrides::Override;
 pub use palette::{Palette, PaletteName, Stop, Trap};
+pub use physical::{Sky, SkyName};
 pub use precision::Precision;
 pub use revision::{OtherRevision, Revision};
 pub use rows::{RowSet, Rows};
 pub use scene::{Camera, Cut, Fractal, Light, Material, Scene};
-pub use shading::{Gradient, GradientShape, Occlusion, Shading, ToneCurve};
+pub use shading::{Gradient, GradientShape, Model, Occlusion, Shading, ToneCurve};
 pub use solid::{Gap, Solid};
 pub use spec::{Backend, Render, RenderSpec, Scheduling};
 pub use tiles::{BLOCK_ROWS, row_cost, tile_rows};

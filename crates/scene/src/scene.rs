@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 
 use serde_json::Value;
 
-use crate::{Image, Palette, Shading, schema};
+use crate::{FaceMaterial, Image, Palette, Preset, Shading, schema};
 
 pub(crate) static SCENE_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Scene>);
 
-const FARTHEST: f64 = 1e12;
+pub(crate) const FARTHEST: f64 = 1e12;
 pub(crate) const BRIGHTEST: f64 = 1e6;
 
 /// Everything that decides the picture.
@@ -30,14 +30,15 @@ pub struct Scene {
     /// The size and sampling of the picture, and its file.
     #[serde(default)]
     pub image: Image,
-    /// The solid's Phong surface.
+    /// The solid's surface.
     #[serde(default)]
     pub material: Material,
-    /// Up to 8 lights, which do not fade with distance. The default is one white light.
+    /// Up to 8 lights, which do not fade with distance. The default is one white light, or none under a
+    /// sky that is not uniform.
     #[serde(default = "default_lights")]
     #[schemars(length(max = Light::MOST))]
     pub lights: Vec<Light>,
-    /// Shadows, the background and exposure.
+    /// The model of light, the sky, the floor, the background and exposure.
     #[serde(default)]
     pub shading: Shading,
 }
@@ -70,10 +71,15 @@ impl Scene {
         }
     }
 
+    /// The fewest samples after which a pixel may stop. Paths are too unlike to be judged by a few.
+    pub fn first_samples(&self) -> u32 {
+        self.shading.path_bounces().map_or(4, |_| 16)
+    }
+
     /// The shadow rays that each sight ray in a penumbra sends to a light.
     pub fn shadow_rays(&self, light: &Light) -> u32 {
         let sight_rays = self.sight_rays();
-        match self.shading.shadows {
+        match self.shading.shadows && self.shading.path_bounces().is_none() {
             false => 0,
             true if light.radius == 0.0 => 1,
             true => rays_over_a_disc(sight_rays, 8).div_ceil(sight_rays).max(2),
@@ -139,6 +145,9 @@ pub struct Cut {
     #[serde(default)]
     #[schemars(range(min = -100, max = 100))]
     pub offset: f64,
+    /// The face's own surface, in the physical model. What is unset is as on the solid.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub material: Option<FaceMaterial>,
 }
 
 impl Cut {
@@ -191,21 +200,38 @@ pub struct Material {
     /// The surface's colour in linear [red, green, blue], each usually 0 to 1.
     #[schemars(inner(range(min = 0, max = BRIGHTEST)))]
     pub color: [f64; 3],
-    /// The share of the colour that shows without any light.
+    /// The share of the colour that shows without any light. Phong's model only.
     #[schemars(range(min = 0, max = BRIGHTEST))]
     pub ambient: f64,
-    /// The strength of matte reflection.
+    /// The strength of matte reflection. Phong's model only.
     #[schemars(range(min = 0, max = BRIGHTEST))]
     pub diffuse: f64,
-    /// The strength of highlights.
+    /// The strength of highlights. In the physical model a non-metal reflects 0.08 times this head-on,
+    /// and at 0 it is purely matte.
     #[schemars(range(min = 0, max = BRIGHTEST))]
     pub specular: f64,
-    /// The Phong exponent, above 0. More gives smaller highlights.
+    /// The Phong exponent, above 0. More gives smaller highlights. Phong's model only.
     #[schemars(range(max = BRIGHTEST), extend("exclusiveMinimum" = 0))]
     pub shininess: f64,
     /// Colours each point by how near its orbit comes to a trap, in place of color.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub palette: Option<Palette>,
+    /// gold, copper, silver, chrome, porcelain, clay or obsidian. It sets the fields that you leave out.
+    /// This and the next three are for the physical model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preset: Option<Preset>,
+    /// 1 is a metal, which reflects in its own colour. Unset, it is 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 1))]
+    pub metallic: Option<f64>,
+    /// From a mirror at 0 to dull at 1. Unset, it is 0.5.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 1))]
+    pub roughness: Option<f64>,
+    /// The strength of a smooth, clear layer on top, such as a glaze. Unset, it is 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 1))]
+    pub coat: Option<f64>,
 }
 
 impl Default for Material {
@@ -217,6 +243,10 @@ impl Default for Material {
             specular: 0.5,
             shininess: 40.0,
             palette: None,
+            preset: None,
+            metallic: None,
+            roughness: None,
+            coat: None,
         }
     }
 }
@@ -253,6 +283,6 @@ impl Default for Light {
     }
 }
 
-fn default_lights() -> Vec<Light> {
+pub(crate) fn default_lights() -> Vec<Light> {
     vec![Light::default()]
 }

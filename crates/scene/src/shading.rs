@@ -3,12 +3,24 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::scene::BRIGHTEST;
+use crate::{Floor, Sky, scene::BRIGHTEST};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Shading {
-    /// Whether the solid casts shadows on itself.
+    /// phong is quick. physical traces paths of light, for metals, reflections, a sky and a floor.
+    pub model: Model,
+    /// How often light may bounce in the physical model, 0 to 64. 0 is direct light only. Unset, it is 4.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 64))]
+    pub bounces: Option<u32>,
+    /// Light from all around, in the physical model. Unset, there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sky: Option<Sky>,
+    /// A plane under the solid, in the physical model. It is grey and slightly glossy unless you say otherwise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub floor: Option<Floor>,
+    /// Whether the solid casts shadows on itself. In the physical model it always does.
     pub shadows: bool,
     /// The colour where no ray hits, in linear [red, green, blue], each usually 0 to 1.
     #[schemars(inner(range(min = 0, max = BRIGHTEST)))]
@@ -16,7 +28,7 @@ pub struct Shading {
     /// Fades the background into a second colour.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gradient: Option<Gradient>,
-    /// Ambient occlusion, which darkens folds and hollows.
+    /// Ambient occlusion, which darkens folds and hollows. Phong's model only.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub occlusion: Option<Occlusion>,
     /// Brightens the whole picture, in stops: 1 doubles the light and -1 halves it.
@@ -30,6 +42,10 @@ pub struct Shading {
 impl Default for Shading {
     fn default() -> Self {
         Self {
+            model: Model::Phong,
+            bounces: None,
+            sky: None,
+            floor: None,
             shadows: true,
             background: [0.0; 3],
             gradient: None,
@@ -38,6 +54,13 @@ impl Default for Shading {
             tone_curve: ToneCurve::Clip,
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Model {
+    Phong,
+    Physical,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

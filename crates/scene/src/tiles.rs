@@ -15,17 +15,31 @@ pub const BLOCK_ROWS: u32 = 4;
 /// the CPU tracer, as `bench/run looks` shows.
 pub fn row_cost(frame: &Frame) -> u64 {
     let factor = |is_on: bool, factor: f64| if is_on { factor } else { 1.0 };
-    // Smooth pixels stop after four samples, and the fewer of the rest go on, the more noise is allowed.
+    let bounces = frame.shading.path_bounces();
+    let patience = if bounces.is_some() { 0.3 } else { 0.8 };
+    // Smooth pixels stop after their first samples, and the fewer of the rest go on, the more noise is allowed.
     let most = f64::from(frame.sight_rays());
-    let taken =
-        most.min(4.0 * libm::pow(most / 4.0, (1.0 + 0.8 * frame.image.noise.sqrt()).recip()));
+    let first = f64::from(frame.first_samples());
+    let taken = most.min(
+        first
+            * libm::pow(
+                most / first,
+                (1.0 + patience * frame.image.noise.sqrt()).recip(),
+            ),
+    );
     let light_cost = |light| match frame.shadow_rays(light) {
         0 => 0.05,
         1 => 0.4,
         _ => 1.2,
     };
+    // Most paths have left after a few bounces.
+    let path_cost = |bounces: u32| {
+        (5.0 - 3.0 * libm::pow(0.65, bounces.into()))
+            * factor(frame.may_have_emitters(), 1.4)
+            * factor(frame.shading.floor.is_some(), 1.6)
+    };
     let sample = 0.6
-        + frame.lights.iter().map(light_cost).sum::<f64>()
+        + bounces.map_or_else(|| frame.lights.iter().map(light_cost).sum(), path_cost)
         + frame.shading.occlusion.map_or(0.0, |_| 0.7)
         + frame.material.palette.as_ref().map_or(0.0, |_| 0.15);
     // Most orbits escape early, so the cost grows far slower than the iteration count.

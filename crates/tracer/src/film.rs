@@ -5,7 +5,7 @@ use glam::{DVec2, DVec3};
 use half::f16;
 use quatfarm_scene::{Channel, Format, Frame, GradientShape, ToneCurve};
 
-use crate::rules::{FILMIC_CONTRAST, MIDDLE_GREY, NO_DEPTH};
+use crate::rules::{FILMIC_CONTRAST, LEAST_HITS, MIDDLE_GREY, NO_DEPTH};
 
 /// The dither's threshold moves by this much from one pixel to the next, across and down. Any few
 /// neighbours then average out, and 32-bit floats compute it exactly.
@@ -14,9 +14,11 @@ pub const DITHER: [f64; 2] = [97.0 / 128.0, 73.0 / 128.0];
 /// What a pixel's samples found.
 #[derive(Clone, Copy)]
 pub struct Sums {
-    /// Over the samples that hit, and so is `normal`.
+    /// Over the samples that hit, and so are the next two.
     pub color: DVec3,
     pub normal: DVec3,
+    pub albedo: DVec3,
+    /// A fading floor, and a shadow that it catches, count as a part of one.
     pub hits: f64,
     /// Of the nearest hit, along the view.
     pub depth: f64,
@@ -26,6 +28,7 @@ impl Sums {
     pub const NOTHING: Sums = Sums {
         color: DVec3::ZERO,
         normal: DVec3::ZERO,
+        albedo: DVec3::ZERO,
         hits: 0.0,
         depth: NO_DEPTH,
     };
@@ -78,19 +81,24 @@ impl Film {
     }
 
     /// The pixel's value in each [`Channel`].
-    pub fn develop(&self, pixel: DVec2, sums: &Sums, samples: u32) -> [f64; 8] {
-        let coverage = sums.hits / f64::from(samples);
-        let solid = sums.color * self.gain / sums.hits.max(1.0);
+    pub fn develop(&self, pixel: DVec2, sums: &Sums, samples: u32) -> [f64; Channel::COUNT] {
+        let coverage = (sums.hits / f64::from(samples)).min(1.0);
+        let solid = sums.color * self.gain / sums.hits.max(LEAST_HITS);
         let background = self.background(pixel);
         let mixed = background.lerp(solid, coverage);
         if self.linear {
             let normal = sums.normal.normalize_or_zero();
             let ([red, green, blue], [x, y, z]) = (mixed.into(), normal.into());
-            return [red, green, blue, coverage, sums.depth, x, y, z];
+            let albedo = sums.albedo / f64::from(samples);
+            return [
+                red, green, blue, coverage, sums.depth, x, y, z, albedo.x, albedo.y, albedo.z,
+            ];
         }
         // A sharp outline is mixed after the curve, or its brighter side would fill the pixel. A
         // blurred one is mixed before, as a lens does it.
-        let blur = self.blur * (sums.depth.recip() - self.focus.recip()).abs();
+        let blur = self.blur
+            * (sums.depth.recip() - self.focus.recip()).abs()
+            * f64::from(sums.depth < NO_DEPTH);
         let toned = match self.alpha {
             true => self.tone(solid),
             false => (self.tone(background).lerp(self.tone(solid), coverage))
@@ -103,7 +111,7 @@ impl Film {
         };
         let [red, green, blue] = (toned.map(srgb) * self.white + rounding).into();
         let alpha = coverage * self.white + 0.5;
-        [red, green, blue, alpha, 0.0, 0.0, 0.0, 0.0]
+        [red, green, blue, alpha, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
     }
 
     fn background(&self, pixel: DVec2) -> DVec3 {

@@ -1,17 +1,19 @@
 //! Scene and rows to pixels, three ways: a plain reference, SIMD on the CPU, and a GPU shader.
 //!
 //! Each is one chain of stages, with the same names in all three: camera, march, surface,
-//! shade (with shadow and occlusion), film.
+//! shade (with shadow and occlusion) or paths (with material and lights), film.
 
 pub mod compare;
 pub mod cpu;
 mod film;
 pub mod gpu;
+mod lighting;
 mod patch;
 mod prepared;
 pub mod reference;
 mod rules;
 mod sampling;
+mod skies;
 mod step_constants;
 
 use std::time::Duration;

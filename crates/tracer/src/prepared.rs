@@ -12,6 +12,7 @@ use quatfarm_scene::{Frame, Gap, Palette, Solid, Trap};
 
 use crate::{
     film::Film,
+    lighting::Lighting,
     rules::{DISC_UP, NARROWEST_RAMP},
     sampling::Sampling,
 };
@@ -56,6 +57,8 @@ pub struct PreparedScene {
     pub lamps: Vec<Lamp>,
     pub disc_up: DVec3,
     pub occlusion: Option<Probing>,
+    /// In place of the last five, in the physical model.
+    pub lighting: Option<Lighting>,
     pub film: Film,
 }
 
@@ -80,6 +83,7 @@ pub struct Probing {
 
 /// The surface's colour as a first one and a sum of ramps, which takes no search. A plain colour has no ramps.
 pub struct Coloring {
+    pub is_a_palette: bool,
     pub first: DVec3,
     pub ramps: Vec<Ramp>,
     pub trap: Trap,
@@ -142,8 +146,15 @@ impl PreparedScene {
             lamps: lamps.collect(),
             disc_up: turn * DISC_UP,
             occlusion: Probing::new(frame),
+            lighting: Lighting::new(frame, turn),
             film: Film::new(frame),
         }
+    }
+}
+
+impl PreparedScene {
+    pub fn has_backdrop(&self) -> bool {
+        self.lighting.as_ref().is_some_and(Lighting::has_backdrop)
     }
 }
 
@@ -198,6 +209,7 @@ impl Coloring {
         });
         let palette = given.cloned().unwrap_or_default();
         Self {
+            is_a_palette: given.is_some(),
             first: (stops
                 .first()
                 .map_or(frame.material.color, |stop| stop.color))

@@ -39,6 +39,8 @@ shared! {
     /// The filmic curve's contrast, and the grey that it leaves as it is.
     FILMIC_CONTRAST = 1.4;
     MIDDLE_GREY = 0.18;
+    /// Keeps the colour of a pixel that is hardly covered finite.
+    LEAST_HITS = 1e-6;
     /// The depth of the background: beyond any solid, and finite so that it survives filtering.
     NO_DEPTH = 1e13;
 
@@ -58,4 +60,36 @@ shared! {
     DOUBT = 2.4e-4;
     /// A highlight is nearby within the halo that this share of the shininess would give.
     HALO = 1.0 / 16.0;
+
+    /// A pixel is this clear if its cone missed the solid, but the floor or the sky shows in it.
+    BEYOND = 1e20;
+    /// The floor ends at the horizon.
+    HORIZON = 1e9;
+    /// The least that a bounced ray's tolerance grows per unit of way. No reflection shows so little.
+    BOUNCE_WIDENING = 2e-4;
+    /// A bounced ray starts with this share of its hit's tolerance, so that the same spot does not stop it.
+    RELAXED = 0.9;
+    /// A hit within this many tolerances of a cut is on its face.
+    ON_FACE = 0.5;
+    /// GGX's alpha of a mirror and of a coat.
+    LEAST_ALPHA = 2e-3;
+    /// After a matte bounce nothing is smoother than this, or the light that mirrors throw would be all fireflies.
+    BLURRED_ALPHA = 0.12;
+    /// What a coat reflects head-on, and a non-metal for each unit of `specular`.
+    COAT_REFLECTANCE = 0.04;
+    SPECULAR_REFLECTANCE = 0.08;
+    /// A non-metal reflects this many times that at a grazing angle, up to 1.
+    GRAZING = 50.0;
+    /// The view is taken to be at least this far above the surface, which a rough normal may deny.
+    LEAST_FACING = 0.01;
+    /// Reflections are sampled this many times as often as their light alone deserves, since they are sharp.
+    GLOSS_FAVOUR = 4.0;
+    /// A path goes on with a chance of this times its throughput.
+    SURVIVAL = 2.5;
+    /// A soft box's light falls off to its edges, by 1 - x^8 each way. This makes up for that.
+    BOX_GAIN = 81.0 / 64.0;
+    /// The sky turns into the ground over this much of the sine of its elevation.
+    GROUND_BAND = 0.12;
+    /// The density of the camera's rays, which no light could have sampled.
+    CERTAIN = 1e12;
 }

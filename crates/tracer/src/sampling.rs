@@ -14,6 +14,9 @@ use quatfarm_scene::{Filter, Frame};
 pub const BLOCK: u32 = quatfarm_scene::BLOCK_ROWS;
 pub const BLOCK_PIXELS: usize = (BLOCK * BLOCK) as usize;
 
+/// A block's round must fit in one short dispatch of a GPU.
+const LONGEST_ROUND: u32 = 1024;
+
 /// Dimensions. A disc takes two: the angle, then the area within. The lean takes a third, for the probes' heights.
 pub const LENS: usize = 0;
 pub const LIGHT: usize = 2;
@@ -35,6 +38,33 @@ pub const LATTICE: [[u32; 3]; 7] = [
 /// Seeds and numbers have this many values, so that 32-bit floats compute them exactly.
 pub const GRAINS: u32 = 1 << 12;
 
+/// The dimensions of each vertex of a path: two for the bounce, two for the light, and one for going on.
+pub const VERTEX_DIMENSIONS: usize = 5;
+pub const TO_BOUNCE: usize = 0;
+pub const TO_LIGHT: usize = 2;
+pub const TO_SURVIVE: usize = 4;
+/// A path's numbers have this many values, one for each of the most samples.
+pub const PATH_GRAINS: u32 = 1 << 14;
+/// The lattice's generators for the first vertices, chosen one by one for the least discrepancy with those before.
+const PATH_GENERATORS: [u32; 20] = [
+    10391, 4335, 1051, 6483, 13511, 9597, 11595, 6307, 3481, 4529, 13525, 12429, 9673, 11431, 2241,
+    3137, 7289, 6495, 9403, 6421,
+];
+
+/// As [`LATTICE`], for the vertex that follows `depth` bounces.
+pub fn vertex_lattice(depth: u32) -> [[u32; 3]; VERTEX_DIMENSIONS] {
+    std::array::from_fn(|within| {
+        let dimension = depth as usize * VERTEX_DIMENSIONS + within;
+        let [generator, per_member, factor] =
+            [1, 2, 3].map(|salt| mix(4 * dimension as u32 + salt) >> 18 | 1);
+        [
+            *PATH_GENERATORS.get(dimension).unwrap_or(&generator),
+            per_member % GRAINS,
+            factor % GRAINS,
+        ]
+    })
+}
+
 /// A pixel's place within its block. Each four members form a square.
 pub const fn member_at(member: usize) -> [u32; 2] {
     let member = member as u32;
@@ -46,9 +76,13 @@ pub const fn member_at(member: usize) -> [u32; 2] {
 
 /// Of the block that holds this pixel, below [`GRAINS`].
 pub fn seed([x, y]: [u32; 2]) -> u32 {
-    let mixed = ((x / BLOCK) << 16 | (y / BLOCK)).wrapping_mul(0x9e37_79b1);
+    mix((x / BLOCK) << 16 | (y / BLOCK)) / (u32::MAX / GRAINS + 1)
+}
+
+fn mix(bits: u32) -> u32 {
+    let mixed = bits.wrapping_mul(0x9e37_79b1);
     let mixed = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b);
-    (mixed ^ mixed >> 13).wrapping_mul(0xc2b2_ae35) / (u32::MAX / GRAINS + 1)
+    (mixed ^ mixed >> 13).wrapping_mul(0xc2b2_ae35)
 }
 
 /// A number is the fraction of `seed * factor + term`. This gives the factor and the term.
@@ -58,6 +92,10 @@ pub fn factor_and_term(member: usize, index: u32, dimension: usize) -> [f64; 2] 
     let on_lattice = index.reverse_bits().wrapping_mul(generator) / (u32::MAX / GRAINS + 1);
     let term = f64::from((on_lattice + per_member * member as u32) % GRAINS) + 0.5;
     [f64::from(factor), term].map(|value| value / f64::from(GRAINS))
+}
+
+pub fn path_phase(sample: u32) -> u32 {
+    sample.reverse_bits() / (u32::MAX / PATH_GRAINS + 1)
 }
 
 /// One pixel's numbers, each between 0 and 1.
@@ -81,6 +119,13 @@ impl Dice {
         (f64::from(self.seed) * factor + term).fract()
     }
 
+    /// For one dimension of a [`vertex_lattice`].
+    pub fn path_number(self, sample: u32, [generator, per_member, factor]: [u32; 3]) -> f64 {
+        let shift = (per_member * self.member as u32 + factor * self.seed) * (PATH_GRAINS / GRAINS);
+        let grain = (path_phase(sample) * generator + shift) % PATH_GRAINS;
+        (f64::from(grain) + 0.5) / f64::from(PATH_GRAINS)
+    }
+
     pub fn on_circle(self, index: u32, dimension: usize) -> DVec2 {
         DVec2::from_angle(TAU * (self.number(index, dimension) - 0.5))
     }
@@ -98,6 +143,8 @@ pub struct Sampling {
     pub filter: Filter,
     /// As `image.noise`.
     pub noise: f64,
+    /// The fewest before a block may stop.
+    pub first: u32,
 }
 
 impl Sampling {
@@ -106,6 +153,7 @@ impl Sampling {
             samples: frame.sight_rays(),
             filter: frame.image.filter,
             noise: frame.image.noise,
+            first: frame.first_samples(),
         }
     }
 
@@ -142,14 +190,14 @@ impl Sampling {
     pub fn round_after(self, taken: u32) -> Range<u32> {
         let end = match taken {
             _ if self.noise == 0.0 => self.samples,
-            0 => (self.samples.next_power_of_two() / 16).max(4),
+            0 => (self.samples.next_power_of_two() / 16).max(self.first),
             _ => 2 * taken,
         };
-        taken..end.min(self.samples)
+        taken..end.min(self.samples).min(taken + LONGEST_ROUND)
     }
 
     pub fn may_stop_early(self) -> bool {
-        self.round_after(0).end < self.samples
+        self.noise > 0.0 && self.round_after(0).end < self.samples
     }
 
     /// Times a pixel's variance, the square of its error. Random samples would gain with
@@ -170,6 +218,7 @@ mod tests {
             samples,
             filter: Filter::Box,
             noise: 1.0,
+            first: 4,
         }
     }
 
@@ -196,7 +245,7 @@ mod tests {
 
     #[test]
     fn rounds_take_every_sample_once() {
-        for samples in 1..=1024 {
+        for samples in (1..=1024).chain([5000, 16_384]) {
             let mut taken = 0;
             while taken < samples {
                 let round = sampling(samples).round_after(taken);

@@ -40,7 +40,11 @@ fn assert_look_agrees(look: impl FnOnce(&mut Scene)) {
 }
 
 fn cut(normal: [f64; 3], offset: f64) -> Cut {
-    Cut { normal, offset }
+    Cut {
+        material: None,
+        normal,
+        offset,
+    }
 }
 
 #[test]

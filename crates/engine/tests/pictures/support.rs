@@ -124,6 +124,7 @@ pub fn assert_zooms_agree(zoom: impl Fn(f64) -> Frame, least_covered: usize) {
 pub fn every_look(scene: &mut Scene) {
     (scene.fractal.power, scene.fractal.rotation) = (3, [10.0, 20.0, 30.0]);
     scene.fractal.cuts = vec![Cut {
+        material: None,
         normal: [0.0, 1.0, 1.0],
         offset: 0.3,
     }];

@@ -65,10 +65,26 @@ impl Motion {
             );
             (pointer, keys.into_iter().collect())
         };
-        Ok(Self {
+        let mut motion = Self {
             tracks: keys.into_iter().map(track).collect(),
             scene,
-        })
+        };
+        motion.rest_the_floor(animation);
+        Ok(motion)
+    }
+
+    /// One height for the whole film, under the solid where that hangs lowest.
+    fn rest_the_floor(&mut self, animation: &Animation) {
+        const LOOKS: u32 = 24;
+        let floor = &self.scene["shading"]["floor"];
+        if floor.is_null() || !floor["height"].is_null() {
+            return;
+        }
+        let heights = (0..=LOOKS).filter_map(|look| {
+            let scene = self.scene_at(animation, (animation.frames - 1) * look / LOOKS);
+            Some(scene.shading.floor?.height_under(&scene.fractal))
+        });
+        self.scene["shading"]["floor"]["height"] = heights.reduce(f64::min).into();
     }
 
     pub fn scene_at(&self, animation: &Animation, frame: u32) -> Scene {
@@ -107,7 +123,7 @@ impl Motion {
     }
 }
 
-/// Carries the camera and the lights around together, so that the solid seems to turn under them.
+/// Carries the camera, the lights and the sky around together, so that the solid seems to turn under them.
 fn turn(scene: &mut Scene, angle: f64) {
     let (centre, axis) = (
         DVec3::from(scene.camera.look_at),
@@ -122,6 +138,10 @@ fn turn(scene: &mut Scene, angle: f64) {
     else {
         return;
     };
+    let sense = scene.shading.zenith().dot(axis).signum();
+    if let Some(sky) = &mut scene.shading.sky {
+        sky.rotation = (sky.rotation - sense * angle.to_degrees()) % 360.0;
+    }
     let lights = scene.lights.iter_mut().map(|light| &mut light.position);
     for position in lights.chain([&mut scene.camera.position]) {
         *position = (centre + rotation * (DVec3::from(*position) - centre)).into();

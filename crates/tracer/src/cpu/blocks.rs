@@ -10,11 +10,11 @@ use super::{
     camera::Squares,
     lanes::{Lanes, Machine, Mask, Triple, vectorized},
     ray::MISS,
-    shade::Light,
+    shade::Shaded,
     surface::Surface,
 };
 use crate::{
-    rules::{DARK, LEVELS, SUSPECT_GAP, SUSPECT_LEVELS, WITHIN_PAIRS},
+    rules::{BEYOND, DARK, LEVELS, SUSPECT_GAP, SUSPECT_LEVELS, WITHIN_PAIRS},
     sampling::{self, BLOCK, BLOCK_PIXELS, Sampling},
 };
 
@@ -30,6 +30,9 @@ pub struct Pixel<M: Machine> {
     /// Less the squared mean, it is the variance that judges the pixel.
     squares: Triple<M>,
     pub normal: Triple<M>,
+    pub albedo: Triple<M>,
+    /// What a fading floor takes off the variance of `hits`, whose samples are not just 0 or 1 there.
+    fading: Lanes<M>,
 }
 
 #[derive(Clone, Copy)]
@@ -50,8 +53,8 @@ pub struct Batch<'a, M: Machine> {
 /// As [`sampling::Dice`], for one pixel of each block.
 #[derive(Clone, Copy)]
 pub struct Dice<M: Machine> {
-    seed: Lanes<M>,
-    member: usize,
+    pub seed: Lanes<M>,
+    pub member: usize,
 }
 
 impl<M: Machine> Pixel<M> {
@@ -65,16 +68,22 @@ impl<M: Machine> Pixel<M> {
             color: Triple(zero, zero, zero),
             squares: Triple(zero, zero, zero),
             normal: Triple(zero, zero, zero),
+            albedo: Triple(zero, zero, zero),
+            fading: zero,
         }
     }
 
-    fn copy_lane(&mut self, to: usize, other: &Self, from: usize) {
+    fn copy_lane(&mut self, to: usize, other: &Self, from: usize, has_layers: bool) {
+        self.fading.set(to, other.fading.get(from));
         self.clear.set(to, other.clear.get(from));
         self.hits.set(to, other.hits.get(from));
         self.depth.set(to, other.depth.get(from));
         self.color.copy_lane(to, &other.color, from);
         self.squares.copy_lane(to, &other.squares, from);
-        self.normal.copy_lane(to, &other.normal, from);
+        if has_layers {
+            self.normal.copy_lane(to, &other.normal, from);
+            self.albedo.copy_lane(to, &other.albedo, from);
+        }
     }
 }
 
@@ -99,6 +108,12 @@ impl<M: Machine> Blocks<M> {
 impl<M: Machine> Batch<'_, M> {
     pub fn len(&self) -> usize {
         self.blocks.len() * BLOCK_PIXELS * self.samples.len()
+    }
+
+    #[inline(always)]
+    pub fn pixel(&self, index: usize) -> &Pixel<M> {
+        let pixel = (index as u32 / self.samples.len() as u32) as usize;
+        &self.blocks[pixel / BLOCK_PIXELS].pixels[pixel % BLOCK_PIXELS]
     }
 
     /// A vector's dice, and the number of its sample.
@@ -143,7 +158,7 @@ impl<M: Machine> OpenBlocks<M> {
         Self { vectors, count }
     }
 
-    pub fn add(&mut self, blocks: &Blocks<M>, lanes: Mask<M>) {
+    pub fn add(&mut self, blocks: &Blocks<M>, lanes: Mask<M>, has_layers: bool) {
         for from in (0..M::LANES).filter(|&lane| lanes.test(lane)) {
             let to = self.count % M::LANES;
             if to == 0 {
@@ -155,7 +170,7 @@ impl<M: Machine> OpenBlocks<M> {
             last.y.set(to, blocks.y.get(from));
             last.seed.set(to, blocks.seed.get(from));
             for (pixel, other) in last.pixels.iter_mut().zip(&blocks.pixels) {
-                pixel.copy_lane(to, other, from);
+                pixel.copy_lane(to, other, from, has_layers);
             }
             self.count += 1;
         }
@@ -195,23 +210,35 @@ impl<M: Machine> Kernel<'_, M> {
         &self,
         blocks: &mut [Blocks<M>],
         surfaces: &[Surface<M>],
-        lights: &[Light<M>],
+        shaded: &Shaded<M>,
     ) {
         let (camera, samples) = (&self.camera, surfaces.len() / (blocks.len() * BLOCK_PIXELS));
         let (scene, may_stop_early) = (self.scene, self.scene.sampling.may_stop_early());
         vectorized!(self.machine, {
-            let mut found = surfaces.iter().zip(lights);
+            let mut found = surfaces.iter().zip(&shaded.lights).enumerate();
             let zero = self.machine.splat3(glam::DVec3::ZERO);
             for pixel in blocks.iter_mut().flat_map(|blocks| &mut blocks.pixels) {
                 let mut twin = zero;
-                for (number, (surface, light)) in found.by_ref().take(samples).enumerate() {
-                    let (hit, color) = (surface.hit(), light.color.when(surface.hit(), zero));
-                    pixel.hits = (pixel.hits + 1.0).when(hit, pixel.hits);
+                for (number, (index, (surface, light))) in found.by_ref().take(samples).enumerate()
+                {
+                    let (hit, mut color) = (surface.hit(), light.color);
+                    if let Some(&coverage) = shaded.coverages.get(index) {
+                        pixel.hits = pixel.hits + coverage;
+                        pixel.fading =
+                            pixel.fading + coverage.mul_add(-coverage, coverage).when(hit, 0.0);
+                    } else {
+                        (pixel.hits, color) = (
+                            (pixel.hits + 1.0).when(hit, pixel.hits),
+                            color.when(hit, zero),
+                        );
+                    }
                     pixel.color = pixel.color + color;
                     let depth = (surface.point - camera.base).dot(camera.forward);
                     pixel.depth = pixel.depth.min(depth).when(hit, pixel.depth);
                     if scene.film.linear {
                         pixel.normal = (pixel.normal + surface.normal).when(hit, pixel.normal);
+                        pixel.albedo =
+                            (pixel.albedo + shaded.albedos[index]).when(hit, pixel.albedo);
                     }
                     if may_stop_early {
                         let doubt = (light.doubt * (1.0 / 3.0)).when(hit, 0.0);
@@ -247,21 +274,31 @@ impl<M: Machine> Kernel<'_, M> {
                     variance = relative.mul_add(gain / 3.0, variance);
                 }
                 let coverage = pixel.hits * per_sample;
-                variance = variance + coverage.mul_add(-coverage, coverage);
+                variance = variance
+                    + pixel
+                        .fading
+                        .mul_add(-per_sample, coverage.mul_add(-coverage, coverage))
+                        .max(0.0);
 
                 let [x, y] = blocks.middle_of(member);
                 let (origin, direction) = camera.ray(x, y);
                 let reach =
                     (pixel.clear + scene.clear).mul_add(SUSPECT_GAP * scene.pixel, pixel.clear);
                 let expected = (direction.mul_add(reach, origin) - camera.base).dot(camera.forward);
-                let is_suspect = pixel.clear.lt(MISS) & pixel.depth.gt(expected);
+                let is_suspect = pixel.clear.lt(BEYOND) & pixel.depth.gt(expected);
                 suspects = (suspects + 1.0).when(is_suspect, suspects);
             }
             let error = variance.mul_add(
                 LEVELS * LEVELS * Sampling::error_per_variance(taken),
                 suspects * (SUSPECT_LEVELS * per_sample).powi(2),
             );
-            !error.le(scene.sampling.noise.powi(2) * BLOCK_PIXELS as f64)
+            match scene.sampling.may_stop_early() {
+                true => !error.le(scene.sampling.noise.powi(2) * BLOCK_PIXELS as f64),
+                false => blocks
+                    .pixels
+                    .iter()
+                    .fold(error.lt(-MISS), |any, pixel| any | pixel.clear.lt(MISS)),
+            }
         })
     }
 }

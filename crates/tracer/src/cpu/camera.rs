@@ -15,7 +15,9 @@ use super::{
     step::Kind,
     surface::Surface,
 };
-use crate::{TraceError, prepared::PreparedScene, sampling, step_constants::FIRST_BALL};
+use crate::{
+    TraceError, prepared::PreparedScene, rules::BEYOND, sampling, step_constants::FIRST_BALL,
+};
 
 /// Squares of pixels: their middles, in pixels right of and below the picture's middle, and how far
 /// past the scene's base they are clear.
@@ -120,7 +122,7 @@ impl<M: Machine> Kernel<'_, M> {
         vectorized!(machine, {
             marcher.begin(kind, widening, squares.len(), MISS);
             for (place, square) in squares.iter().enumerate() {
-                let wanted = square.clear.lt(MISS);
+                let wanted = square.clear.lt(BEYOND);
                 if wanted.all_false() {
                     continue;
                 }
@@ -138,8 +140,9 @@ impl<M: Machine> Kernel<'_, M> {
                     (cones.start + scene.clear).mul_add(first_share, blur * FIRST_BALL);
                 marcher.add(place, wanted, cones)?;
             }
+            let missed = if scene.has_backdrop() { BEYOND } else { MISS };
             for (square, clear) in squares.iter_mut().zip(marcher.finish()?) {
-                square.clear = clear;
+                square.clear = clear.min(missed).when(square.clear.lt(MISS), MISS);
             }
             Ok(())
         })
@@ -165,7 +168,7 @@ impl<M: Machine> Kernel<'_, M> {
             marcher.begin(Kind::Sight, widening, batch.len(), MISS);
             for blocks in batch.blocks {
                 for (member, pixel) in blocks.pixels.iter().enumerate() {
-                    let ([x, y], wanted) = (blocks.middle_of(member), pixel.clear.lt(MISS));
+                    let ([x, y], wanted) = (blocks.middle_of(member), pixel.clear.lt(BEYOND));
                     for &(sample, offset) in &offsets {
                         let (mut origin, mut direction) = camera.ray(x + offset.x, y + offset.y);
                         let mut start = pixel.clear;
@@ -179,6 +182,15 @@ impl<M: Machine> Kernel<'_, M> {
                             (direction, length) =
                                 aside.mul_add(closing, direction).direction_and_length();
                             start = start * length;
+                        }
+                        if wanted.all_false() {
+                            surfaces.push(Surface::new(
+                                origin,
+                                direction,
+                                direction,
+                                zero.like(-MISS),
+                            ));
+                            continue;
                         }
                         let mut rays = Rays::new(origin, direction, start, width);
                         let (on_cut, face) = rays.clip(machine, scene);

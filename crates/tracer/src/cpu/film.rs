@@ -1,7 +1,7 @@
 //! Sums to bytes, a vector at a time. Twin of [`crate::film`], which explains it.
 
 use fearless_simd::prelude::*;
-use quatfarm_scene::{GradientShape, ToneCurve};
+use quatfarm_scene::{Channel, GradientShape, ToneCurve};
 
 use super::{
     Kernel,
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     film::DITHER,
     patch::Patch,
-    rules::{FILMIC_CONTRAST, MIDDLE_GREY, NO_DEPTH},
+    rules::{FILMIC_CONTRAST, LEAST_HITS, MIDDLE_GREY, NO_DEPTH},
     sampling::{BLOCK, member_at},
 };
 
@@ -106,7 +106,7 @@ impl<M: Machine> Kernel<'_, M> {
     }
 
     #[inline(always)]
-    fn store(&self, values: &[Lanes<M>; 8], lane: usize, out: &mut [u8]) {
+    fn store(&self, values: &[Lanes<M>; Channel::COUNT], lane: usize, out: &mut [u8]) {
         let film = &self.scene.film;
         match film.linear {
             true => film.store(|channel| values[channel as usize].get(lane), out),
@@ -125,21 +125,23 @@ impl<M: Machine> Kernel<'_, M> {
         pixel: &Pixel<M>,
         taken: u32,
         wanted: Mask<M>,
-    ) -> [Lanes<M>; 8] {
+    ) -> [Lanes<M>; Channel::COUNT] {
         let (machine, scene, film) = (self.machine, self.scene, &self.scene.film);
-        let coverage = pixel.hits * f64::from(taken).recip();
+        let coverage = (pixel.hits * f64::from(taken).recip()).min(1.0);
         let mut mixed = pixel.color * (film.gain / f64::from(taken));
         let (mut background, is_partial) = (mixed, wanted & pixel.hits.lt(f64::from(taken)));
         if is_partial.any_true() {
-            let uncovered = (-pixel.hits + f64::from(taken)) * f64::from(taken).recip();
+            let uncovered = (-pixel.hits + f64::from(taken)).max(0.0) * f64::from(taken).recip();
             background = self.background(x, y);
             mixed = background.mul_add(uncovered, mixed);
         }
         let depth = (pixel.depth + scene.clear).min(NO_DEPTH);
         if film.linear {
             let (turned, _) = pixel.normal.direction_and_length();
+            let albedo = pixel.albedo * f64::from(taken).recip();
             let mut values = [
-                mixed.0, mixed.1, mixed.2, coverage, depth, depth, depth, depth,
+                mixed.0, mixed.1, mixed.2, coverage, depth, depth, depth, depth, albedo.0,
+                albedo.1, albedo.2,
             ];
             for axis in 0..3 {
                 values[5 + axis] = machine.splat3(scene.to_world.row(axis)).dot(turned);
@@ -149,8 +151,11 @@ impl<M: Machine> Kernel<'_, M> {
         let mut toned = self.tone(mixed);
         let on_outline = pixel.hits.gt(0.0) & is_partial;
         if on_outline.any_true() {
-            let solid = self.tone(pixel.color * (pixel.hits.max(1.0).recip() * film.gain));
-            let blur = (depth.recip() - film.focus.recip()).abs() * film.blur;
+            let solid = self.tone(pixel.color * (pixel.hits.max(LEAST_HITS).recip() * film.gain));
+            let blur = (depth.recip() - film.focus.recip())
+                .abs()
+                .when(depth.lt(NO_DEPTH), 0.0)
+                * film.blur;
             let sharp = self.tone(background).lerp(solid, coverage);
             let outline = if film.alpha {
                 solid
@@ -163,7 +168,7 @@ impl<M: Machine> Kernel<'_, M> {
             Some(_) => ((x * DITHER[0]).fract() + (y * DITHER[1]).fract()).fract() - 127.0 / 256.0,
             None => machine.splat(0.0),
         };
-        let mut values = [(coverage * film.white).round_in_place(); 8];
+        let mut values = [(coverage * film.white).round_in_place(); Channel::COUNT];
         let lights = [toned.0, toned.1, toned.2];
         let mut curves = lights;
         if film.white > 255.0 {
@@ -226,6 +231,6 @@ impl<M: Machine> Kernel<'_, M> {
 
 /// The usual pixel's three bytes in one number, for [`Lanes::low_bits`] to read.
 #[inline(always)]
-fn pack_rgb<M: Machine>(levels: &[Lanes<M>; 8]) -> Lanes<M> {
+fn pack_rgb<M: Machine>(levels: &[Lanes<M>; Channel::COUNT]) -> Lanes<M> {
     levels[0].join_bytes(levels[1].join_bytes(levels[2]))
 }

@@ -11,6 +11,7 @@ use super::{
     march::Marcher,
     orbit::Set,
     ray::MISS,
+    vertex::Packer,
 };
 use crate::{
     TraceError,
@@ -32,6 +33,7 @@ pub struct Kernel<'a, M: Machine> {
     pub scene: &'a PreparedScene,
     pub camera: Camera<M>,
     pub marcher: Marcher<'a, M>,
+    pub packer: Packer<M>,
     /// Whether some ray of the patch's own pixels has hit.
     hit: bool,
 }
@@ -43,6 +45,7 @@ impl<'a, M: Machine> Kernel<'a, M> {
             scene,
             camera: Camera::new(machine, scene),
             marcher: Marcher::new(machine, Set::new(machine, scene, scene.gap), cancel),
+            packer: Packer::new(),
             hit: false,
         }
     }
@@ -126,15 +129,17 @@ impl<'a, M: Machine> Kernel<'a, M> {
             let samples = first..round.end.min(first + BATCH_SAMPLES as u32);
             let batch = Batch { blocks, samples };
             let mut surfaces = self.sight(&batch, self.finest_cone())?;
-            let colors = self.inspect(&mut surfaces)?;
-            let lights = self.shade(&batch, &surfaces, &colors)?;
-            self.gather(blocks, &surfaces, &lights);
+            let shaded = match &self.scene.lighting {
+                Some(lighting) => self.follow_paths(lighting, &batch, &mut surfaces)?,
+                None => self.shade(&batch, &mut surfaces)?,
+            };
+            self.gather(blocks, &surfaces, &shaded);
         }
         for blocks in blocks {
             let mut goes_on = self.machine.first(0);
             if round.end < self.scene.sampling.samples {
                 goes_on = self.too_noisy(blocks, round.end);
-                open.add(blocks, goes_on);
+                open.add(blocks, goes_on, self.scene.film.linear);
             }
             self.hit |= self.write(blocks, !goes_on, round.end, patch);
         }

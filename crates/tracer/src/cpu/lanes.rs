@@ -207,6 +207,11 @@ impl<M: Machine> Lanes<M> {
     }
 
     #[inline(always)]
+    pub fn squared(self) -> Self {
+        self * self
+    }
+
+    #[inline(always)]
     pub fn fract(self) -> Self {
         Self(self.0 - self.0.floor())
     }
@@ -436,6 +441,16 @@ impl<M: Machine> Triple<M> {
         [across, across.cross(self)]
     }
 
+    #[inline(always)]
+    pub fn grey(value: Lanes<M>) -> Self {
+        Self(value, value, value)
+    }
+
+    #[inline(always)]
+    pub fn unit(self) -> Self {
+        self.direction_and_length().0
+    }
+
     /// A point of the plane across this unit vector.
     #[inline(always)]
     pub fn around(self, up: Self, [x, y]: [Lanes<M>; 2]) -> Self {
@@ -453,6 +468,16 @@ impl<M: Machine> Triple<M> {
         self.0.set(to, other.0.get(from));
         self.1.set(to, other.1.get(from));
         self.2.set(to, other.2.get(from));
+    }
+
+    #[inline(always)]
+    pub fn mean(self) -> Lanes<M> {
+        (self.0 + self.1 + self.2) * (1.0 / 3.0)
+    }
+
+    #[inline(always)]
+    pub fn largest(self) -> Lanes<M> {
+        self.0.max(self.1).max(self.2)
     }
 
     /// Part by part.

@@ -10,9 +10,12 @@ mod formula;
 mod kernel;
 mod lanes;
 mod level;
+mod lights;
 mod march;
+mod material;
 mod occlusion;
 mod orbit;
+mod paths;
 mod peak;
 mod queue;
 mod ray;
@@ -20,6 +23,7 @@ mod shade;
 mod shadow;
 mod step;
 mod surface;
+mod vertex;
 
 use std::sync::atomic::AtomicBool;
 

@@ -22,30 +22,43 @@ pub struct Light<M: Machine> {
     pub doubt: Lanes<M>,
 }
 
+/// What each vector of a batch's samples found.
+pub struct Shaded<M: Machine> {
+    pub lights: Vec<Light<M>>,
+    pub albedos: Vec<Triple<M>>,
+    /// How much of the background each hides, by which the other two are already multiplied. Under Phong's
+    /// model there are none, and a hit hides all.
+    pub coverages: Vec<Lanes<M>>,
+}
+
 impl<M: Machine> Kernel<'_, M> {
     /// The light that each surface sends back along its ray, and its doubt.
     #[inline(never)]
     pub(super) fn shade(
         &mut self,
         batch: &Batch<M>,
-        surfaces: &[Surface<M>],
-        colors: &[Triple<M>],
-    ) -> Result<Vec<Light<M>>, TraceError> {
+        surfaces: &mut [Surface<M>],
+    ) -> Result<Shaded<M>, TraceError> {
+        let colors = self.inspect(surfaces)?;
         let (scene, mut lights) = (self.scene, Vec::with_capacity(colors.len()));
         vectorized!(self.machine, {
-            for color in colors {
+            for color in &colors {
                 let (color, doubt) = (*color * scene.ambient, self.machine.splat(0.0));
                 lights.push(Light { color, doubt });
             }
         });
         for lamp in &scene.lamps {
             let seen = self.shares_seen(lamp, batch, surfaces)?;
-            self.add_lamp(lamp, surfaces, colors, &seen, &mut lights);
+            self.add_lamp(lamp, surfaces, &colors, &seen, &mut lights);
         }
         if let Some(probing) = scene.occlusion {
             self.occlude(probing, batch, surfaces, &mut lights)?;
         }
-        Ok(lights)
+        Ok(Shaded {
+            lights,
+            albedos: colors,
+            coverages: Vec::new(),
+        })
     }
 
     #[inline(never)]

@@ -22,7 +22,7 @@ const BATCH_SUBMISSIONS: u32 = 8;
 const LEAST_THREADS: u32 = 1 << 12;
 /// These keep every buffer within 128 MiB, and every dispatch within 65,535 groups, which all adapters allow.
 const MOST_THREADS: u32 = 1 << 20;
-const MOST_BLOCKS: u32 = 1 << 17;
+const MOST_BLOCKS: u32 = 120_000;
 const MOST_BYTES: u64 = 24 << 20;
 /// The simulation's sums must fit in 32 bits.
 const MOST_COUNTED_THREADS: u32 = 1 << 16;

@@ -3,9 +3,10 @@
 use std::{ops::Range, time::Duration};
 
 use bytemuck::Zeroable;
+use glam::UVec3;
 
 use super::{
-    layout::{PASSES, Pass, RAY_BYTES, SAMPLE_BYTES},
+    layout::{PASSES, PATH_BYTES, Pass, RAY_BYTES, SAMPLE_BYTES},
     pace::Pace,
     program::{Entry, MARCH, Marched, Shader},
     session::{Memory, Session, Stop},
@@ -57,6 +58,7 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
         let pass = Pass {
             strips,
             lamps: kind.lamps,
+            path_rays: kind.path_rays,
             ..Pass::zeroed()
         };
         Self {
@@ -139,14 +141,40 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
                 let samples = blocks * block_samples;
                 kernel.pass.all_samples = samples;
                 let mut longest = kernel.march("sight", Marched::Sight, samples)?;
-                kernel.record("surface", samples);
-                longest = longest.max(kernel.shadows()?);
-                kernel.record("shade", samples);
+                if let Some(bounces) = kernel.kind.bounces {
+                    longest = longest.max(kernel.follow_paths(bounces)?);
+                } else {
+                    kernel.record("surface", samples);
+                    longest = longest.max(kernel.shadows()?);
+                    kernel.record("shade", samples);
+                }
                 kernel.record("gather", blocks * BLOCK_PIXELS);
                 kernel.record("judge", blocks);
                 Ok(longest)
             },
         )
+    }
+
+    /// Returns the longest submission's time.
+    fn follow_paths(&mut self, bounces: u32) -> Result<Duration, Stop> {
+        let (mut live, mut longest) = (self.pass.all_samples, Duration::ZERO);
+        self.record("first_vertices", live);
+        for depth in 0..=bounces {
+            self.pass.depth = depth;
+            self.pass.lattice =
+                sampling::vertex_lattice(depth).map(|numbers| UVec3::from(numbers).extend(0));
+            self.record("scatter", live);
+            longest =
+                longest.max(self.march("path_rays", Marched::Sight, live * self.kind.path_rays)?);
+            if depth > 0 {
+                live = std::mem::take(&mut self.session.counts.paths);
+            }
+            if live == 0 {
+                break;
+            }
+            self.record("arrive", live);
+        }
+        Ok(longest)
     }
 
     /// Returns the longest submission's time.
@@ -191,15 +219,17 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
         work: impl Fn(&mut Self, u32) -> Result<Duration, Stop>,
     ) -> Result<(), Stop> {
         while !blocks.is_empty() {
-            let most = pace(self.paces).size().max(threads_each);
+            // A path's rays are all marched at once.
+            let at_once = self.kind.bounces.map_or(1, |_| self.kind.path_rays);
+            let most = (pace(self.paces).size() / at_once).max(threads_each);
             let left = blocks.end - blocks.start;
             let count = left.div_ceil(left.div_ceil(most / threads_each));
             let threads = count * threads_each;
-            let rays = (self.kind.lamps * self.kind.shadow_rays).max(1);
-            self.make_room(threads, most.min(threads * rays), rays)?;
+            let rays = (self.kind.lamps * self.kind.shadow_rays).max(at_once);
+            self.make_room(threads, (most * at_once).min(threads * rays), rays)?;
             self.pass.first = blocks.start;
             let time = work(self, count)?;
-            pace(self.paces).note(threads, time);
+            pace(self.paces).note(threads * at_once, time);
             blocks.start += count;
         }
         Ok(())
@@ -211,6 +241,12 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
             (Memory::Rays, 2 * RAY_BYTES * u64::from(queue_length)),
             (Memory::Ways, 4 * u64::from(samples * rays_each)),
             (Memory::Samples, SAMPLE_BYTES * u64::from(samples)),
+            (
+                Memory::Output,
+                self.kind
+                    .bounces
+                    .map_or(0, |_| PATH_BYTES * u64::from(samples)),
+            ),
         ];
         for (memory, bytes) in sizes {
             if self.session.capacity(memory) < bytes {
@@ -239,8 +275,8 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
             launch,
             Pass {
                 threads,
-                // Many threads send no shadow ray, so those are packed before their first step.
-                steps: if marched == Marched::Shadow {
+                // Many rays from a surface are not sent or miss the solid's bounds, so the rest are packed first.
+                steps: if matches!(name, "shadow" | "path_rays") {
                     0
                 } else {
                     FIRST_STEPS
@@ -277,7 +313,7 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
     }
 
     fn record(&mut self, name: &'static str, threads: u32) {
-        let has_orbits = matches!(name, "surface" | "textbook");
+        let has_orbits = matches!(name, "surface" | "scatter" | "textbook");
         let power = if has_orbits { self.kind.power } else { 2 };
         let entry = Entry {
             name,

@@ -1,10 +1,10 @@
 //! What the host and the shader share: structs, whose WGSL is generated from the Rust, and constants.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{UVec2, Vec2, Vec3, Vec4};
+use glam::{UVec2, UVec4, Vec2, Vec3, Vec4};
 use quatfarm_scene::{Channel, Cut, Fractal, GradientShape, Light, Palette, ToneCurve, Trap};
 
-use crate::{film, rules, sampling, step_constants};
+use crate::{film, lighting, rules, sampling, step_constants};
 
 pub const GROUP_SIZE: u32 = 128;
 /// One thread in this many says that it has finished.
@@ -18,7 +18,8 @@ pub const NO_GRADIENT: u32 = u32::MAX;
 /// Of the structs that only the shader reads.
 pub const RAY_BYTES: u64 = 64;
 pub const SAMPLE_BYTES: u64 = 64;
-pub const BLOCK_BYTES: u64 = 800;
+pub const BLOCK_BYTES: u64 = 1056;
+pub const PATH_BYTES: u64 = 96;
 
 trait Wgsl {
     fn wgsl() -> String;
@@ -39,7 +40,7 @@ macro_rules! named {
         })*
     };
 }
-named!(u32 => "u32", f32 => "f32", UVec2 => "vec2u", Vec2 => "vec2f", Vec3 => "vec3f", Vec4 => "vec4f");
+named!(u32 => "u32", f32 => "f32", UVec2 => "vec2u", UVec4 => "vec4u", Vec2 => "vec2f", Vec3 => "vec3f", Vec4 => "vec4f");
 
 /// WGSL aligns a vector of three as one of four, so a number follows each. A test compares the offsets.
 macro_rules! structs {
@@ -68,6 +69,12 @@ macro_rules! structs {
 structs! {
     /// What one dispatch works on.
     Pass {
+        /// As `sampling::vertex_lattice`, after `depth` bounces.
+        lattice: [UVec4; sampling::VERTEX_DIMENSIONS],
+        depth: u32,
+        /// That leave each vertex: 2 if there is an emitter.
+        path_rays: u32,
+        unused: u32,
         strips: u32,
         /// Its first block, or that block's place in the lists.
         first: u32,
@@ -95,6 +102,8 @@ structs! {
         signatures: u32,
         /// The blocks listed for the next round.
         open: u32,
+        /// The paths that go on.
+        paths: u32,
         /// See count_lanes.wgsl.
         needed: u32,
         issued: u32,
@@ -119,6 +128,48 @@ structs! {
         unused: [u32; 3],
     }
 
+    Finish {
+        color: Vec3,
+        metallic: f32,
+        roughness: f32,
+        specular: f32,
+        coat: f32,
+        takes_palette: u32,
+    }
+
+    Emitter {
+        position: Vec3,
+        first: f32,
+        color: Vec3,
+        chance: f32,
+        half: Vec2,
+        is_box: u32,
+        is_in_the_sky: u32,
+    }
+
+    /// As [`crate::lighting::Lighting`]. With no floor, its normal is zero.
+    Lighting {
+        finishes: [Finish; lighting::MOST_FINISHES],
+        emitters: [Emitter; lighting::MOST_EMITTERS],
+        dome: [Vec4; 5],
+        zenith: Vec3,
+        bounces: u32,
+        glow_axis: Vec3,
+        emitter_count: u32,
+        emitter_up: Vec3,
+        brightest_bounce: f32,
+        floor_normal: Vec3,
+        floor_height: f32,
+        floor_fading: f32,
+        floor_seen_as: u32,
+        floor_tolerance: f32,
+        dome_light: f32,
+        widening: f32,
+        shows_sky: u32,
+        has_backdrop: u32,
+        unused: u32,
+    }
+
     /// Some rows of a frame. [`crate::prepared`] and [`crate::film`] explain most of it.
     Strip {
         /// Doubled, as `c` is.
@@ -128,6 +179,7 @@ structs! {
         roots: [Vec4; 2],
         lamps: [Lamp; Light::MOST],
         ramps: [Ramp; Palette::MOST_STOPS],
+        lighting: Lighting,
         base: Vec3,
         clear: f32,
         forward: Vec3,
@@ -151,8 +203,10 @@ structs! {
         blocks_across: u32,
         line_bytes: u32,
         channel_count: u32,
-        channels: [u32; 8],
-        flat_background: [u32; 8],
+        channels: [u32; Channel::COUNT],
+        flat_background: [u32; Channel::COUNT],
+        /// The depth's place among the channels, or past them.
+        depth_plane: u32,
         iterations: u32,
         trust: f32,
         gap_iterations: u32,
@@ -181,7 +235,7 @@ structs! {
         is_linear: u32,
         white: f32,
         blur: f32,
-        unused: [u32; 2],
+        unused: [u32; 3],
     }
 }
 
@@ -194,6 +248,15 @@ pub fn prelude() -> String {
         ("BLOCK", sampling::BLOCK),
         ("BLOCK_PIXELS", sampling::BLOCK_PIXELS as u32),
         ("GRAINS", sampling::GRAINS),
+        ("PATH_GRAINS", sampling::PATH_GRAINS),
+        ("TO_BOUNCE", sampling::TO_BOUNCE as u32),
+        ("TO_LIGHT", sampling::TO_LIGHT as u32),
+        ("TO_SURVIVE", sampling::TO_SURVIVE as u32),
+        ("SOLID", lighting::SOLID as u32),
+        ("FLOOR", lighting::FLOOR as u32),
+        ("CATCHER", lighting::CATCHER as u32),
+        ("FIRST_FACE", lighting::FIRST_FACE as u32),
+        ("CHANNELS", Channel::COUNT as u32),
         ("PROBES", rules::PROBES),
         ("ORIGIN_TRAP", Trap::Origin as u32),
         ("AXIS_TRAP", Trap::Axis as u32),
@@ -251,7 +314,7 @@ mod tests {
         for &(name, size, offsets) in OFFSETS {
             assert_eq!(layout(name), (size, offsets.to_vec()), "{name}");
         }
-        let sizes = ["Ray", "Sample", "Block"].map(|name| layout(name).0 as u64);
-        assert_eq!(sizes, [RAY_BYTES, SAMPLE_BYTES, BLOCK_BYTES]);
+        let sizes = ["Ray", "Sample", "Block", "Path"].map(|name| layout(name).0 as u64);
+        assert_eq!(sizes, [RAY_BYTES, SAMPLE_BYTES, BLOCK_BYTES, PATH_BYTES]);
     }
 }

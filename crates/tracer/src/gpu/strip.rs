@@ -2,10 +2,11 @@
 
 use bytemuck::Zeroable;
 use glam::{DVec2, DVec3, UVec2};
-use quatfarm_scene::{Filter, Frame, Rows};
+use quatfarm_scene::{Channel, Filter, Frame, Rows};
 
-use super::layout::{Lamp, NO_GRADIENT, Ramp, Strip};
+use super::layout::{Emitter, Finish, Lamp, Lighting, NO_GRADIENT, Ramp, Strip};
 use crate::{
+    lighting,
     prepared::PreparedScene,
     sampling::{BLOCK, Sampling},
 };
@@ -21,6 +22,9 @@ pub struct Kind {
     /// The most to any lamp.
     pub(super) shadow_rays: u32,
     lines: u32,
+    /// In the physical model, whose vertices send `path_rays` each.
+    pub(super) bounces: Option<u32>,
+    pub(super) path_rays: u32,
 }
 
 impl Kind {
@@ -33,6 +37,8 @@ impl Kind {
             lamps: frame.lights.len() as u32,
             shadow_rays: shadow_rays.max().unwrap_or(0),
             lines: frame.occlusion_lines(),
+            bounces: frame.shading.path_bounces(),
+            path_rays: 1 + u32::from(frame.may_have_emitters()),
         }
     }
 }
@@ -88,6 +94,9 @@ impl Strip {
                 steepness: ramp.steepness as f32,
                 unused: [0; 3],
             })),
+            lighting: (scene.lighting.as_ref()).map_or_else(Lighting::zeroed, |lighting| {
+                Lighting::new(lighting, coloring.is_a_palette)
+            }),
             base: scene.base.as_vec3(),
             clear: scene.clear as f32,
             forward: scene.forward.as_vec3(),
@@ -109,6 +118,9 @@ impl Strip {
             channel_count: film.channels.len() as u32,
             channels: filled(film.channels.iter().map(|&channel| channel as u32)),
             flat_background: filled(film.channels.iter().map(background_word)),
+            depth_plane: (film.channels.iter())
+                .take_while(|channel| **channel != Channel::Depth)
+                .count() as u32,
             iterations: scene.iterations,
             trust: scene.trust as f32,
             gap_iterations: scene.gap.iterations,
@@ -138,6 +150,49 @@ impl Strip {
             white: film.white as f32,
             blur: film.blur as f32,
             ..Self::zeroed()
+        }
+    }
+}
+
+impl Lighting {
+    fn new(lighting: &lighting::Lighting, has_palette: bool) -> Self {
+        let (dome, floor) = (&lighting.dome, lighting.floor.unwrap_or_default());
+        Self {
+            finishes: filled(lighting.finishes.iter().map(|finish| Finish {
+                color: DVec3::from(finish.color).as_vec3(),
+                metallic: finish.metallic as f32,
+                roughness: finish.roughness as f32,
+                specular: finish.specular as f32,
+                coat: finish.coat as f32,
+                takes_palette: (finish.takes_palette && has_palette).into(),
+            })),
+            emitters: filled(lighting.emitters.iter().map(|emitter| Emitter {
+                position: emitter.position.as_vec3(),
+                first: emitter.first as f32,
+                color: emitter.color.as_vec3(),
+                chance: emitter.chance.max(1e-20) as f32,
+                half: emitter.half.as_vec2(),
+                is_box: emitter.is_box.into(),
+                is_in_the_sky: emitter.is_in_the_sky.into(),
+            })),
+            dome: [dome.zenith, dome.low, dome.haze, dome.glow, dome.ground]
+                .map(|color| color.as_vec3().extend(0.0)),
+            zenith: lighting.zenith.as_vec3(),
+            bounces: lighting.bounces,
+            glow_axis: lighting.glow_axis.as_vec3(),
+            emitter_count: lighting.emitters.len() as u32,
+            emitter_up: lighting.emitter_up.as_vec3(),
+            brightest_bounce: lighting.brightest_bounce as f32,
+            floor_normal: floor.normal.as_vec3(),
+            floor_height: floor.height as f32,
+            floor_fading: floor.fading as f32,
+            floor_seen_as: floor.seen_as as u32,
+            floor_tolerance: floor.tolerance as f32,
+            dome_light: floor.dome_light as f32,
+            widening: lighting.widening as f32,
+            shows_sky: lighting.shows_sky.into(),
+            has_backdrop: lighting.has_backdrop().into(),
+            unused: 0,
         }
     }
 }

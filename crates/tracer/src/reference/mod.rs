@@ -1,7 +1,10 @@
 //! The picture's definition as plain code: one ray at a time, whole quaternions, 64-bit floats, and
 //! every sample of every pixel. The fast tracers are tested against it.
 
+mod lights;
+mod material;
 mod orbit;
+mod paths;
 mod ray;
 
 use std::sync::atomic::AtomicBool;

@@ -2,13 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use glam::{DVec2, DVec3, UVec2};
+use glam::{DMat3, DVec2, DVec3, UVec2};
 use quatfarm_scene::{Fractal, Frame, Gap, Light, Solid, View};
 
 use super::orbit;
 use crate::{
     TraceError,
     film::Sums,
+    lighting::Lighting,
     prepared::Probing,
     rules::{
         DISC_UP, FOOT, HIT_HEIGHT, LEAN, LIFT, LONGEST_REACH, OPEN_SLOPE, PROBE_SPACING, PROBES,
@@ -20,10 +21,11 @@ use crate::{
 const MOST_STEPS: u32 = 10_000_000;
 
 pub struct Tracer<'a> {
-    frame: &'a Frame,
+    pub(super) frame: &'a Frame,
     cancel: &'a AtomicBool,
-    solid: Solid,
-    view: View,
+    pub(super) solid: Solid,
+    pub(super) view: View,
+    lighting: Option<Lighting>,
     sampling: Sampling,
     occlusion: Option<Probing>,
     gap: Gap,
@@ -31,9 +33,9 @@ pub struct Tracer<'a> {
     tolerance_per_distance: f64,
 }
 
-struct Hit {
-    point: DVec3,
-    tolerance: f64,
+pub(super) struct Hit {
+    pub point: DVec3,
+    pub tolerance: f64,
     /// The normal of the cut, if the point is on one.
     face: Option<DVec3>,
 }
@@ -57,6 +59,7 @@ impl<'a> Tracer<'a> {
             trust: solid.trust(),
             solid,
             view: frame.view(),
+            lighting: Lighting::new(frame, DMat3::IDENTITY),
             sampling: Sampling::new(frame),
             occlusion: Probing::new(frame),
             tolerance_per_distance: frame.tolerance_per_distance(),
@@ -74,7 +77,16 @@ impl<'a> Tracer<'a> {
         }
         let dice = Dice::at(pixel);
         let (origin, direction) = self.camera_ray(pixel, dice, sample);
-        let Some(hit) = self.march(origin, direction, f64::INFINITY, 0.0)? else {
+        let hit = self.march(
+            origin,
+            direction,
+            f64::INFINITY,
+            [0.0, self.tolerance_per_distance],
+        )?;
+        if let Some(lighting) = &self.lighting {
+            return self.add_path(lighting, [origin, direction], hit, (dice, sample), sums);
+        }
+        let Some(hit) = hit else {
             return Ok(());
         };
         let gradient = || orbit::gradient(&self.frame.fractal, &self.solid, hit.point);
@@ -88,7 +100,13 @@ impl<'a> Tracer<'a> {
         // Nothing stands above a cut's face.
         let probing = self.occlusion.filter(|_| hit.face.is_none());
         let openness = probing.map_or(1.0, |probing| self.openness(&surface, probing));
-        sums.color += self.shade(&surface, direction)? * openness;
+        let material = &self.frame.material;
+        let color = match &material.palette {
+            Some(palette) => orbit::color(&self.frame.fractal, &self.solid, palette, surface.point),
+            None => material.color.into(),
+        };
+        sums.color += self.shade(&surface, color, direction)? * openness;
+        sums.albedo += color;
         sums.normal += surface.normal;
         sums.hits += 1.0;
         sums.depth = (sums.depth).min((hit.point - self.view.origin).dot(self.view.forward));
@@ -108,12 +126,12 @@ impl<'a> Tracer<'a> {
 
     /// Sphere tracing, within `reach` of the ray's origin, within the sphere that bounds the solid,
     /// and within what the cuts keep. The tolerance grows along the way.
-    fn march(
+    pub(super) fn march(
         &self,
         origin: DVec3,
         direction: DVec3,
         reach: f64,
-        first_tolerance: f64,
+        [first_tolerance, widening]: [f64; 2],
     ) -> Result<Option<Hit>, TraceError> {
         // Positions count from the ray's closest approach, which keeps a far camera's digits.
         let to_middle = -origin.dot(direction);
@@ -136,8 +154,7 @@ impl<'a> Tracer<'a> {
                 (along, face) = (-beyond / rate, Some(normal));
             }
         }
-        let tolerance_at =
-            |along: f64| first_tolerance + (to_middle + along) * self.tolerance_per_distance;
+        let tolerance_at = |along: f64| first_tolerance + (to_middle + along) * widening;
         let clearance = self.solid.clearance(middle + direction * along);
         let mut step = clearance.max(tolerance_at(along));
         for _ in 0..MOST_STEPS {
@@ -163,12 +180,13 @@ impl<'a> Tracer<'a> {
     }
 
     /// Phong's model.
-    fn shade(&self, surface: &Surface, direction: DVec3) -> Result<DVec3, TraceError> {
+    fn shade(
+        &self,
+        surface: &Surface,
+        color: DVec3,
+        direction: DVec3,
+    ) -> Result<DVec3, TraceError> {
         let (material, normal) = (&self.frame.material, surface.normal);
-        let color = match &material.palette {
-            Some(palette) => orbit::color(&self.frame.fractal, &self.solid, palette, surface.point),
-            None => material.color.into(),
-        };
         let mut sum = color * material.ambient;
         for light in &self.frame.lights {
             let to_light = (DVec3::from(light.position) - surface.point).normalize_or_zero();
@@ -197,7 +215,13 @@ impl<'a> Tracer<'a> {
             let aim = way + around(way.normalize_or_zero(), spot);
             let (direction, reach) = aim.normalize_and_length();
             if direction.dot(surface.normal) <= 0.0
-                || (self.march(origin, direction, reach, surface.tolerance)?).is_some()
+                || (self.march(
+                    origin,
+                    direction,
+                    reach,
+                    [surface.tolerance, self.tolerance_per_distance],
+                )?)
+                .is_some()
             {
                 seen -= f64::from(rays).recip();
             }
@@ -234,7 +258,7 @@ impl<'a> Tracer<'a> {
 }
 
 /// A point of the plane across `axis`.
-fn around(axis: DVec3, point: DVec2) -> DVec3 {
+pub(super) fn around(axis: DVec3, point: DVec2) -> DVec3 {
     let across = axis.cross(DISC_UP).normalize_or_zero();
     across * point.x + across.cross(axis) * point.y
 }
