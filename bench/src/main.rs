@@ -16,6 +16,8 @@ enum Suite {
     Tracers,
     /// Against POV-Ray, on the paper's scenes.
     Povray,
+    /// The physical model against Mitsuba, at the same noise.
+    Mitsuba,
     /// Against another build, at the same noise. It needs --against.
     Gallery,
     /// What samples, looks and 64 bits cost, against the cost model.
@@ -76,6 +78,7 @@ fn main() -> anyhow::Result<()> {
         match suite {
             Suite::Tracers => machine::tracers(),
             Suite::Povray => machine::paper::against_povray(scores),
+            Suite::Mitsuba => machine::mitsuba::run(scores),
             Suite::Gallery => match &args.against {
                 Some(other) => machine::gallery::run(scores, other),
                 None => scores.not_run("the gallery needs --against"),

@@ -53,12 +53,17 @@ fn aim(point: vec3f, material: Material, numbers: vec2f) -> Aim {
     return Aim(way / stretch, facing.distance * stretch, reflected.rgb * flux(emitter, facing, spot) / (per_area * (1.0 + odds * odds)), 0.0);
 }
 
+fn eighth(value: f32) -> f32 {
+    return squared(squared(squared(value)));
+}
+
 fn emitted(origin: vec3f, direction: vec3f, way: f32, density: f32, is_the_camera: bool) -> vec3f {
     let dome = strips[s].lighting.dome;
     let rise = dot(direction, strips[s].lighting.zenith);
     let lowness = 1.0 - saturate(rise);
     let nearness = 0.5 + 0.5 * dot(direction, strips[s].lighting.glow_axis);
-    let above = dome[0] + dome[1] * lowness + dome[2] * squared(squared(squared(lowness))) + dome[3] * squared(squared(squared(squared(nearness))));
+    let glow = squared(eighth(nearness));
+    let above = dome[0] + dome[1] * lowness + dome[2] * eighth(lowness) + dome[3] * (glow + CORE_GLOW * squared(eighth(glow)));
     var light = mix(above, dome[4], saturate(-rise / GROUND_BAND)).rgb * f32(way >= MISS);
     for (var index = 0u; index < strips[s].lighting.emitter_count; index++) {
         let emitter = strips[s].lighting.emitters[index];

@@ -5,7 +5,7 @@ use std::{env::consts::ARCH, fs, os::unix::fs::symlink, path::Path};
 use quatfarm_tests::{built, picture::Picture, process::Program, rig::Render};
 use serde_json::json;
 
-use crate::looks::{as_exr, with_every_look};
+use crate::looks::{as_exr, in_physical_light, with_every_look};
 
 const ON_GPU: &str = "--backend gpu --allow-software-gpu";
 
@@ -151,6 +151,7 @@ fn the_validation_layer_finds_no_fault_and_no_missing_barrier() {
     for (name, scene) in [
         ("a.png", with_every_look("a")),
         ("b.exr", as_exr(with_every_look("b"))),
+        ("c.exr", as_exr(in_physical_light("c"))),
     ] {
         // The layer reports on standard output.
         let (report, said) = outcome(

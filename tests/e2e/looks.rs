@@ -32,6 +32,15 @@ pub fn with_every_look(name: &str) -> Render {
         .with("spec.shading.toneCurve", "filmic")
 }
 
+pub fn in_physical_light(name: &str) -> Render {
+    let shading =
+        json!({"model": "physical", "sky": {"name": "studio"}, "floor": {"color": [0.5, 0.25, 0]}});
+    with_every_look(name)
+        .with("spec.image.samples", 32)
+        .with("spec.material.coat", 1)
+        .with("spec.shading", shading)
+}
+
 pub fn as_exr(render: Render) -> Render {
     render
         .with("spec.image.format", "exr")
@@ -172,6 +181,63 @@ fn an_exr_s_layers_are_those_of_a_ball_and_line_up_in_every_tracer() {
         }
         // Its outline has a radius of 25.6 pixels.
         assert!((2040..2090).contains(&covered), "{backend}: {covered}");
+    }
+}
+
+#[test]
+fn the_farm_fills_in_the_physical_model_s_defaults_as_a_local_render_does() {
+    let rig = Rig::start();
+    let _daemons = (rig.operator(""), rig.stitcher(), rig.worker(""));
+    let render = Render::new("gold", 24, 8)
+        .with("spec.image", json!({"width": 24, "height": 16}))
+        .with("spec.material.preset", "gold")
+        .with(
+            "spec.shading",
+            json!({"model": "physical", "sky": {"name": "studio"}, "floor": {}}),
+        );
+    rig.apply(&render);
+    let local = quatfarm_scene::read_manifests(render.text().as_bytes()).unwrap();
+    assert_eq!(local[0].render.film.first().image.samples, 256);
+    assert_eq!(
+        rig.assert_comes_whole(&render).scene_hash,
+        Some(local[0].render.film.hash())
+    );
+}
+
+#[test]
+fn an_exr_has_the_albedo_and_the_camera_s_matrices() {
+    let home = tempfile::tempdir().unwrap();
+    let path = home.path().join("out.exr");
+    let render = in_physical_light("guides")
+        .with("spec.fractal", json!({"c": [0, 0, 0, 0]}))
+        .with("spec.camera", json!({"fov": 90}))
+        .with("spec.material", json!({"color": [0.125, 0.25, 1]}))
+        .with("spec.shading.floor.radius", 0)
+        .with(
+            "spec.image",
+            json!({"width": 33, "height": 33, "samples": 4, "format": "exr", "layers": ["albedo"]}),
+        );
+    for backend in ["cpu", "gpu --allow-software-gpu", "reference"] {
+        render_to(&path, &format!("--backend {backend}")).succeed(&render.text());
+        let (info, pixels) = read_with_oiio(&path);
+        let albedos = [0, 16 * 33 + 16, 32 * 33].map(|index| &pixels[index][3..]);
+        assert_eq!(
+            albedos,
+            [[0.0; 3], [0.125, 0.25, 1.0], [0.5, 0.25, 0.0]],
+            "{backend}"
+        );
+        let matrix = |name: &str| -> Vec<f64> {
+            let line = info
+                .lines()
+                .find_map(|line| line.trim().strip_prefix(name))
+                .expect(&info);
+            line.split([' ', ',', ':'])
+                .filter_map(|word| word.parse().ok())
+                .collect()
+        };
+        // The last row is where the origin goes: 4 in front of the camera, and to the picture's middle.
+        assert_eq!(matrix("worldtocamera")[12..], [0.0, 0.0, 4.0, 1.0]);
+        assert_eq!(matrix("worldtoNDC")[12..], [2.0, 2.0, 3.0, 4.0]);
     }
 }
 

@@ -33,21 +33,23 @@ pub fn built(name: &str) -> PathBuf {
 
 /// A program that `tests/testbed/install-servers` installs.
 pub fn installed(name: &str) -> PathBuf {
-    let default = || {
-        std::env::home_dir()
-            .unwrap()
-            .join(".cache/quatfarm-testbed")
-    };
-    let path = std::env::var_os("TB")
-        .map_or_else(default, PathBuf::from)
-        .join("bin")
-        .join(name);
+    let path = testbed().join("bin").join(name);
     assert!(
         path.exists(),
         "{} is missing: run tests/testbed/install-servers",
         path.display()
     );
     path
+}
+
+/// The folder that tests/testbed installs into.
+pub fn testbed() -> PathBuf {
+    let default = || {
+        std::env::home_dir()
+            .unwrap()
+            .join(".cache/quatfarm-testbed")
+    };
+    std::env::var_os("TB").map_or_else(default, PathBuf::from)
 }
 
 pub fn in_repository(path: &str) -> PathBuf {

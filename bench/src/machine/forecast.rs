@@ -13,6 +13,12 @@ pub fn run(scores: &mut Scores) {
         paper_scene("smooth", 1280, 1280, 400),
         paper_scene("close-up", 4000, 3000, 8).with("spec.camera", close_up),
         paper_scene("distant", 12_000, 12_000, 16).with("spec.camera.position", [0, 0, 25]),
+        paper_scene("gold", 1280, 1280, 256)
+            .with("spec.material.preset", "gold")
+            .with(
+                "spec.shading",
+                json!({"model": "physical", "sky": {"name": "studio"}, "floor": {}}),
+            ),
         paper_scene("fine", 4000, 4000, 4).with(
             "spec.fractal",
             json!({"c": [-0.123, 0.745, 0, 0], "iterations": 200}),

@@ -8,7 +8,10 @@ use std::{fs, path::Path};
 use quatfarm_tests::{in_repository, rig::Render};
 use serde_json::json;
 
-use super::paper;
+use super::{
+    noise::{difference, quickest_within},
+    paper,
+};
 use crate::harness::{Local, Scores, medians};
 
 /// Left, top, width and height. All but the zoom's run from the background into the solid.
@@ -19,10 +22,6 @@ const CROPS: [(&str, [u32; 4]); 6] = [
     ("tide", [700, 1000, 1200, 64]),
     ("cut-away", [300, 860, 1000, 96]),
     ("deep-zoom", [1000, 800, 240, 120]),
-];
-const NOISES: [f64; 6] = [3.0, 2.0, 1.4, 1.0, 0.7, 0.5];
-const SAMPLES: [u32; 18] = [
-    4, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 48, 64, 96, 128, 160, 192, 256,
 ];
 
 pub fn run(scores: &mut Scores, other: &Path) {
@@ -62,19 +61,12 @@ pub fn run(scores: &mut Scores, other: &Path) {
     }
 }
 
-/// For each of a few values of `image.noise`, it finds the fewest samples that are as clean as the
-/// other build's picture. The quickest of those counts.
 fn at_the_same_noise(scores: &mut Scores, [theirs, ours]: &[Local; 2], render: &Render) -> f64 {
-    let with = |samples: u32, noise: f64| {
-        render
-            .clone()
-            .with("spec.image.samples", samples)
-            .with("spec.image.noise", noise)
-    };
-    let their_converged = drawn(theirs, &render.clone().with("spec.image.samples", 1024), 2).1;
-    let converged = drawn(ours, &with(1024, 0.0), 2).1;
+    let many = render.clone().with("spec.image.samples", 1024);
+    let their_converged = theirs.draw(&many, 2).1;
+    let converged = ours.draw(&many.with("spec.image.noise", 0), 2).1;
     let [(their_time, their_picture), (time, picture)] =
-        [theirs, ours].map(|build| drawn(build, render, 1));
+        [theirs, ours].map(|build| build.draw(render, 1));
     let limit = difference(&their_picture, &their_converged);
     println!(
         "{} as written: {their_time:.3} s and {time:.3} s, noise {limit:.2} and {:.2}; the converged pictures differ by {:.2}",
@@ -82,39 +74,18 @@ fn at_the_same_noise(scores: &mut Scores, [theirs, ours]: &[Local; 2], render: &
         difference(&picture, &converged),
         difference(&their_converged, &converged),
     );
-    let mut best = (f64::INFINITY, 1024, 0.0);
-    for noise in NOISES {
-        for samples in SAMPLES {
-            match drawn(ours, &with(samples, noise), 1) {
-                (seconds, _) if seconds > best.0 => break,
-                (seconds, picture) if difference(&picture, &converged) <= limit => {
-                    best = (seconds, samples, noise)
-                }
-                _ => {}
-            }
-        }
-    }
-    let (_, samples, noise) = best;
-    let runs = [(theirs, render), (ours, &with(samples, noise))];
+    let quickest = quickest_within(ours, render, &converged, limit);
+    let runs = [(theirs, render), (ours, &quickest)];
     let [their_time, time] = medians(5, |_| {
         runs.map(|(build, render)| build.render(render, 1).cpu_seconds)
     });
+    let image = &quickest.0["spec"]["image"];
     let what = format!(
-        "{}: its {their_time:.3} s to our {time:.3} s, with {samples} samples and noise {noise}",
-        render.name()
+        "{}: its {their_time:.3} s to our {time:.3} s, with {} samples and noise {}",
+        render.name(),
+        image["samples"],
+        image["noise"]
     );
     scores.at_least(&what, their_time / time, 2.0);
     their_time / time
-}
-
-/// The CPU seconds, and the picture in 8-bit levels.
-fn drawn(build: &Local, render: &Render, threads: u32) -> (f64, Vec<f32>) {
-    let seconds = build.render(render, threads).cpu_seconds;
-    let picture = image::open(build.output()).unwrap().into_rgb32f();
-    (seconds, picture.iter().map(|value| 255.0 * value).collect())
-}
-
-fn difference(a: &[f32], b: &[f32]) -> f64 {
-    let squares = a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2));
-    (squares.sum::<f64>() / a.len() as f64).sqrt()
 }

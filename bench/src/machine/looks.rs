@@ -3,7 +3,9 @@
 use std::{num::NonZeroUsize, sync::atomic::AtomicBool, time::Duration};
 
 use quatfarm_engine::{Backend, Engine, Options};
-use quatfarm_scene::{Cut, Frame, Occlusion, Palette, Precision, Scene, row_cost};
+use quatfarm_scene::{
+    Cut, Floor, Frame, Model, Occlusion, Palette, Precision, Scene, Sky, row_cost,
+};
 
 type Edit = fn(&mut Scene);
 
@@ -38,6 +40,19 @@ const LOOKS: &[(&str, Edit)] = &[
     ("soft shadows", soft_shadows),
     ("depth of field", |scene| scene.camera.aperture = 0.1),
     ("palette, occlusion, soft shadows", usual_looks),
+    ("physical, 0 bounces", |scene| physical(scene, 0)),
+    ("physical, 1 bounce", |scene| physical(scene, 1)),
+    ("physical, 4 bounces", |scene| physical(scene, 4)),
+    ("physical, 64 bounces", |scene| physical(scene, 64)),
+    ("physical, 4 bounces, no light", |scene| {
+        physical(scene, 4);
+        scene.lights.clear();
+    }),
+    ("physical, 4 bounces, floor", on_a_floor),
+    ("the same, 128 samples", |scene| {
+        on_a_floor(scene);
+        scene.image.samples = 128;
+    }),
 ];
 
 fn palette(scene: &mut Scene) {
@@ -50,6 +65,23 @@ fn occlusion(scene: &mut Scene) {
 
 fn soft_shadows(scene: &mut Scene) {
     scene.lights[0].radius = 2.0;
+}
+
+fn physical(scene: &mut Scene, bounces: u32) {
+    let shading = &mut scene.shading;
+    (shading.model, shading.bounces, shading.sky) = (
+        Model::Physical,
+        Some(bounces),
+        Some(Sky {
+            intensity: 0.4,
+            ..Sky::default()
+        }),
+    );
+}
+
+fn on_a_floor(scene: &mut Scene) {
+    physical(scene, 4);
+    scene.shading.floor = Some(Floor::default());
 }
 
 fn usual_looks(scene: &mut Scene) {
@@ -134,7 +166,7 @@ pub fn run() -> anyhow::Result<()> {
             noise(&engine, look)?
         );
     }
-    for (name, look) in [LOOKS[0], LOOKS[LOOKS.len() - 1]] {
+    for (name, look) in [LOOKS[0], ("the usual looks", usual_looks)] {
         let times = seconds(&engine, &across_the_change_of_precision(look))?;
         println!(
             "{name}: 64 bits run at {:.2} of the rate of 32",

@@ -5,6 +5,8 @@ pub mod forecast;
 pub mod gallery;
 pub mod huge;
 pub mod looks;
+pub mod mitsuba;
+mod noise;
 pub mod paper;
 
 use quatfarm_tests::{built, process::Program};

@@ -33,7 +33,7 @@ impl Finish {
     pub const MATTE_WHITE: Self = Self::new([1.0; 3], [0.0, 0.5, 0.0, 0.0]);
     /// At this, a non-metal reflects all light.
     pub const MOST_SPECULAR: f64 = 12.5;
-    pub(crate) const FLOOR: Self = Self::new([0.5; 3], [0.0, 0.5, 0.5, 0.0]);
+    pub(crate) const FLOOR: Self = Self::new([0.2; 3], [0.0, 0.4, 0.5, 0.0]);
 
     const fn new(color: [f64; 3], [metallic, roughness, specular, coat]: [f64; 4]) -> Self {
         Self {

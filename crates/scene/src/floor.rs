@@ -18,7 +18,7 @@ with_finish!(Floor {
     #[schemars(inner(range(min = -FARTHEST, max = FARTHEST)))]
     pub normal: Option<[f64; 3]>,
     /// The camera sees the floor fade into the background over this distance from the solid. 0 is
-    /// endless. Unset, it is 9 under a sky with a shape that does not show, and otherwise endless.
+    /// endless. Unset, it is 7 under a sky with a shape that does not show, and otherwise endless.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0, max = 1e6))]
     pub radius: Option<f64>,

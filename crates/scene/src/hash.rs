@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{Animation, Interpolation, Scene, animation::Motion, scene::SCENE_SCHEMA};
+use crate::{Animation, Image, Interpolation, Scene, animation::Motion, scene::SCENE_SCHEMA};
 
 const FORM_VERSION: &str = "quatfarm scene 1";
 
@@ -23,7 +23,14 @@ pub(crate) fn of_film(scene: &Scene, animation: &Animation, motion: &Motion) -> 
 }
 
 fn of_lines(scene: &Scene, mut lines: Vec<String>) -> String {
-    canonical_lines("", &json!(scene), &SCENE_SCHEMA, &mut lines);
+    let mut value = json!(scene);
+    // The schema cannot hold this default, since it follows the model.
+    if scene.image.samples == Image::PHONG_SAMPLES {
+        value["image"]
+            .as_object_mut()
+            .and_then(|image| image.remove("samples"));
+    }
+    canonical_lines("", &value, &SCENE_SCHEMA, &mut lines);
     lines.sort();
     short_digest(&format!("{FORM_VERSION}\n{}", lines.join("\n")))
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::ValidationError;
+use crate::{Model, ValidationError};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -14,7 +14,9 @@ pub struct Image {
     /// Pixels down, 1 to 131072.
     #[schemars(range(min = 1, max = 131_072))]
     pub height: u32,
-    /// The most samples that a pixel gets, 1 to 16384. More gives smoother edges and less grain.
+    /// The most samples that a pixel gets, 1 to 16384. More gives smoother edges and less grain. Unset,
+    /// it is 4, or 256 in the physical model.
+    #[serde(skip_serializing_if = "is_unset")]
     #[schemars(range(min = 1, max = 16_384))]
     pub samples: u32,
     /// The error, in 8-bit levels, at which a pixel may stop taking samples. 0 never stops early.
@@ -105,12 +107,19 @@ impl Channel {
     pub const COUNT: usize = Self::AlbedoBlue as usize + 1;
 }
 
+/// No manifest can ask for this, and a film replaces it by its model's number.
+const UNSET: u32 = 0;
+
+fn is_unset(samples: &u32) -> bool {
+    *samples == UNSET
+}
+
 impl Default for Image {
     fn default() -> Self {
         Self {
             width: 1280,
             height: 1280,
-            samples: 4,
+            samples: UNSET,
             noise: 1.0,
             filter: Filter::Box,
             scale: 1.0,
@@ -157,6 +166,18 @@ impl Format {
 }
 
 impl Image {
+    pub(crate) const PHONG_SAMPLES: u32 = 4;
+    const PHYSICAL_SAMPLES: u32 = 256;
+
+    pub(crate) fn for_model(self, model: Model) -> Self {
+        let samples = match (self.samples, model) {
+            (UNSET, Model::Phong) => Self::PHONG_SAMPLES,
+            (UNSET, Model::Physical) => Self::PHYSICAL_SAMPLES,
+            (given, _) => given,
+        };
+        Self { samples, ..self }
+    }
+
     pub fn extension(&self) -> &'static str {
         self.format.extension()
     }

@@ -10,7 +10,7 @@ use crate::{
 };
 
 const USUAL_BOUNCES: u32 = 4;
-const STUDIO_FLOOR_RADIUS: f64 = 9.0;
+const STUDIO_FLOOR_RADIUS: f64 = 7.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -113,6 +113,7 @@ impl Scene {
 
     /// Spells out the defaults that depend on other fields, before a film moves them.
     pub(crate) fn settle(&mut self, animation: Option<&Animation>) -> Result<(), ValidationError> {
+        self.image = self.image.clone().for_model(self.shading.model);
         let mut keyframes = animation
             .into_iter()
             .flat_map(|animation| &animation.keyframes);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use serde_json::Value;
 
-use crate::{FaceMaterial, Image, Palette, Preset, Shading, schema};
+use crate::{FaceMaterial, Image, Model, Palette, Preset, Shading, schema};
 
 pub(crate) static SCENE_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Scene>);
 
@@ -56,7 +56,7 @@ impl Scene {
                 cuts: Vec::new(),
             },
             camera: Camera::default(),
-            image: Image::default(),
+            image: Image::default().for_model(Model::Phong),
             material: Material::default(),
             lights: default_lights(),
             shading: Shading::default(),

@@ -6,7 +6,7 @@ use glam::{DMat3, DQuat, DVec2, DVec3};
 use quatfarm_scene::{Cut, Finish, Frame, Light, Sky};
 
 use crate::{
-    rules::{BOUNCE_WIDENING, DISC_UP, GROUND_BAND},
+    rules::{BOUNCE_WIDENING, CORE_GLOW, DISC_UP, GROUND_BAND},
     skies::{self, Dome},
 };
 
@@ -22,7 +22,7 @@ pub const MOST_EMITTERS: usize = Light::MOST + 4;
 /// A sky's sources stand this far away.
 const SKY_DISTANCE: f64 = 1e9;
 /// Bounced light is held to this many times all the light there is, against fireflies.
-const FIREFLY: f64 = 8.0;
+const FIREFLY: f64 = 4.0;
 const SKY_POINTS: u32 = 128;
 
 pub struct Lighting {
@@ -185,7 +185,7 @@ impl Lighting {
         let above = dome.zenith
             + dome.low * lowness
             + dome.haze * lowness.powi(8)
-            + dome.glow * nearness.powi(16);
+            + dome.glow * (nearness.powi(16) + CORE_GLOW * nearness.powi(256));
         above.lerp(dome.ground, (-rise / GROUND_BAND).clamp(0.0, 1.0))
     }
 

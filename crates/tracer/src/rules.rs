@@ -74,7 +74,7 @@ shared! {
     /// GGX's alpha of a mirror and of a coat.
     LEAST_ALPHA = 2e-3;
     /// After a matte bounce nothing is smoother than this, or the light that mirrors throw would be all fireflies.
-    BLURRED_ALPHA = 0.12;
+    BLURRED_ALPHA = 0.22;
     /// What a coat reflects head-on, and a non-metal for each unit of `specular`.
     COAT_REFLECTANCE = 0.04;
     SPECULAR_REFLECTANCE = 0.08;
@@ -88,6 +88,8 @@ shared! {
     SURVIVAL = 2.5;
     /// A soft box's light falls off to its edges, by 1 - x^8 each way. This makes up for that.
     BOX_GAIN = 81.0 / 64.0;
+    /// A sky's glow has a narrow core, which adds this many times as much.
+    CORE_GLOW = 3.0;
     /// The sky turns into the ground over this much of the sine of its elevation.
     GROUND_BAND = 0.12;
     /// The density of the camera's rays, which no light could have sampled.

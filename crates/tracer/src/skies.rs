@@ -1,4 +1,4 @@
-//! The skies. Each gives a floor a light of about 1.
+//! The skies. Under each, white that faces the main light shows about 1.
 
 use glam::{DVec3, dvec3};
 use quatfarm_scene::SkyName;
@@ -63,7 +63,7 @@ pub fn of(name: SkyName) -> (Dome, Vec<Source>) {
             Dome {
                 zenith: dvec3(1.0, 1.03, 1.08),
                 low: dvec3(-0.64, -0.65, -0.66),
-                glow: dvec3(1.1, 1.05, 0.98),
+                glow: dvec3(0.9, 0.86, 0.8),
                 ground: grey(0.22),
                 ..dark
             },
@@ -71,16 +71,16 @@ pub fn of(name: SkyName) -> (Dome, Vec<Source>) {
         ),
         SkyName::Sunset => (
             Dome {
-                zenith: dvec3(0.13, 0.23, 0.5),
-                low: dvec3(0.2, 0.15, 0.04),
-                haze: dvec3(0.55, 0.2, -0.12),
-                glow: dvec3(1.3, 0.55, 0.14),
+                zenith: dvec3(0.08, 0.16, 0.4),
+                low: dvec3(0.14, 0.1, 0.02),
+                haze: dvec3(0.7, 0.14, -0.26),
+                glow: dvec3(0.95, 0.36, 0.06),
                 ground: dvec3(0.17, 0.12, 0.11),
             },
             vec![Source {
-                place: [-62.0, 16.0],
-                half: [0.035; 2],
-                color: dvec3(1.55, 0.95, 0.46),
+                place: [-62.0, 13.0],
+                half: [0.025; 2],
+                color: dvec3(1.1, 0.68, 0.32),
                 is_box: false,
             }],
         ),

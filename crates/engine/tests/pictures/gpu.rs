@@ -33,7 +33,10 @@ fn tide_and_any_frame_with_1024_samples_put_250_000_threads_in_a_dispatch() {
     let small = frame(PAPER_2, [40, 40], |scene| {
         (scene.image.samples, scene.image.noise, scene.camera.fov) = (1024, 0.0, 10.0);
     });
-    for frame in [tide, small] {
+    let paths = edited(&crate::physical::with_every_look(1024), |scene| {
+        (scene.image.width, scene.image.height, scene.image.noise) = (20, 16, 0.0);
+    });
+    for frame in [tide, small, paths] {
         let log = submissions(&frame);
         assert!(log.most_threads >= 250_000 && log.cut_short == 0, "{log:?}");
     }

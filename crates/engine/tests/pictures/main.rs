@@ -9,6 +9,7 @@ mod hard_scenes;
 mod invariance;
 mod looks;
 mod output;
+mod physical;
 mod random;
 mod references;
 mod sphere;

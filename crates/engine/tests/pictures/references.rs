@@ -9,7 +9,7 @@ use quatfarm_tracer::{compare::Comparison, gpu::Shader};
 
 use crate::support::*;
 
-fn load(name: &str) -> (Frame, Vec<u8>) {
+pub fn load(name: &str) -> (Frame, Vec<u8>) {
     let stem = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("../../tests/reference")
         .join(name);

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     lighting::{Emitter, Lighting, mean},
-    rules::{BOX_GAIN, GROUND_BAND},
+    rules::{BOX_GAIN, CORE_GLOW, GROUND_BAND},
 };
 
 /// Over this, a ratio's square would overflow.
@@ -164,10 +164,11 @@ pub fn emitted<M: Machine>(
     above = machine
         .splat3(dome.haze)
         .mul_add(lowness.max(0.01).squared().squared().squared(), above);
-    above = machine.splat3(dome.glow).mul_add(
-        nearness.max(0.1).squared().squared().squared().squared(),
-        above,
-    );
+    let sixteenth = |value: Lanes<M>| value.max(0.1).squared().squared().squared().squared();
+    let glow = sixteenth(nearness);
+    above = machine
+        .splat3(dome.glow)
+        .mul_add(sixteenth(glow).mul_add(CORE_GLOW, glow), above);
     let mut light = above
         .lerp(
             machine.splat3(dome.ground),
