@@ -7,7 +7,7 @@ spec:
   fractal:
     c: [-0.162, 0.163, 0.56, -0.599]
     iterations: 9
-  camera: {position: [3.1, 0.75, 3.9], lookAt: [0, -0.2, 0], fov: 33}
+  camera: {position: [3.1, 0.75, 3.9], lookAt: [0, -0.2, 0], fov: 30}
   image: {width: 2400, height: 1500, samples: 256}
   material: {preset: gold, roughness: 0.13}
   shading:

@@ -6,7 +6,7 @@ metadata:
 spec:
   fractal:
     c: [0.285, 0.013, 0, 0]
-    iterations: 15
+    iterations: 24
     cuts:
       - {normal: [0, 0, 1], material: {roughness: 0.6}}
   camera: {position: [3.6, -1.7, 2.1], lookAt: [0.05, 0, -0.4], up: [0, 0, 1], fov: 27}

@@ -161,6 +161,42 @@ spec:
                                 inside.
                               items:
                                 properties:
+                                  material:
+                                    description: The face's own surface, in the physical model. What is unset is as on the solid.
+                                    properties:
+                                      coat:
+                                        description: As material.coat.
+                                        maximum: 1.0
+                                        minimum: 0.0
+                                        type: number
+                                      color:
+                                        description: The base colour in linear [red, green, blue], each 0 to 1.
+                                        items:
+                                          maximum: 1.0
+                                          minimum: 0.0
+                                          type: number
+                                        maxItems: 6
+                                        minItems: 3
+                                        type: array
+                                        x-kubernetes-validations:
+                                        - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                          rule: size(self) <= 3
+                                      metallic:
+                                        description: As material.metallic.
+                                        maximum: 1.0
+                                        minimum: 0.0
+                                        type: number
+                                      roughness:
+                                        description: As material.roughness.
+                                        maximum: 1.0
+                                        minimum: 0.0
+                                        type: number
+                                      specular:
+                                        description: As material.specular. 0 is purely matte.
+                                        maximum: 12.5
+                                        minimum: 0.0
+                                        type: number
+                                    type: object
                                   normal:
                                     description: Points to the side that is removed, as [x, y, z]. Its length does not matter.
                                     items:
@@ -209,7 +245,9 @@ spec:
                           minimum: 0.0
                           type: integer
                         lights:
-                          description: Up to 8 lights, which do not fade with distance. The default is one white light.
+                          description: |-
+                            Up to 8 lights, which do not fade with distance. The default is one white light, or none under a
+                            sky that is not uniform.
                           items:
                             properties:
                               color:
@@ -250,11 +288,16 @@ spec:
                           maxItems: 8
                           type: array
                         material:
-                          description: The solid's Phong surface.
+                          description: The solid's surface.
                           properties:
                             ambient:
-                              description: The share of the colour that shows without any light.
+                              description: The share of the colour that shows without any light. Phong's model only.
                               maximum: 1000000.0
+                              minimum: 0.0
+                              type: number
+                            coat:
+                              description: The strength of a smooth, clear layer on top, such as a glaze. Unset, it is 0.
+                              maximum: 1.0
                               minimum: 0.0
                               type: number
                             color:
@@ -270,8 +313,13 @@ spec:
                               - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
                                 rule: size(self) <= 3
                             diffuse:
-                              description: The strength of matte reflection.
+                              description: The strength of matte reflection. Phong's model only.
                               maximum: 1000000.0
+                              minimum: 0.0
+                              type: number
+                            metallic:
+                              description: 1 is a metal, which reflects in its own colour. Unset, it is 0.
+                              maximum: 1.0
                               minimum: 0.0
                               type: number
                             palette:
@@ -314,20 +362,27 @@ spec:
                                   maxItems: 16
                                   type: array
                               type: object
+                            roughness:
+                              description: From a mirror at 0 to dull at 1. Unset, it is 0.5.
+                              maximum: 1.0
+                              minimum: 0.0
+                              type: number
                             shininess:
-                              description: The Phong exponent, above 0. More gives smaller highlights.
+                              description: The Phong exponent, above 0. More gives smaller highlights. Phong's model only.
                               exclusiveMinimum: true
                               maximum: 1000000.0
                               minimum: 0.0
                               type: number
                             specular:
-                              description: The strength of highlights.
+                              description: |-
+                                The strength of highlights. In the physical model a non-metal reflects 0.08 times this head-on,
+                                and at 0 it is purely matte.
                               maximum: 1000000.0
                               minimum: 0.0
                               type: number
                           type: object
                         shading:
-                          description: Shadows, the background and exposure.
+                          description: The model of light, the sky, the floor, the background and exposure.
                           properties:
                             background:
                               description: The colour where no ray hits, in linear [red, green, blue], each usually 0 to 1.
@@ -346,6 +401,70 @@ spec:
                               maximum: 20.0
                               minimum: -20.0
                               type: number
+                            floor:
+                              description: >-
+                                A plane under the solid, in the physical model. It is grey and slightly glossy
+                                unless you say otherwise.
+                              properties:
+                                coat:
+                                  description: As material.coat.
+                                  maximum: 1.0
+                                  minimum: 0.0
+                                  type: number
+                                color:
+                                  description: The base colour in linear [red, green, blue], each 0 to 1.
+                                  items:
+                                    maximum: 1.0
+                                    minimum: 0.0
+                                    type: number
+                                  maxItems: 6
+                                  minItems: 3
+                                  type: array
+                                  x-kubernetes-validations:
+                                  - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                    rule: size(self) <= 3
+                                height:
+                                  description: >-
+                                    How far the floor is from the origin, along its normal. Unset, the solid rests
+                                    on it.
+                                  maximum: 1000.0
+                                  minimum: -1000.0
+                                  type: number
+                                metallic:
+                                  description: As material.metallic.
+                                  maximum: 1.0
+                                  minimum: 0.0
+                                  type: number
+                                normal:
+                                  description: The direction that is up from the floor, as [x, y, z]. Unset, it is [0, 1, 0].
+                                  items:
+                                    maximum: 1000000000000.0
+                                    minimum: -1000000000000.0
+                                    type: number
+                                  maxItems: 6
+                                  minItems: 3
+                                  type: array
+                                  x-kubernetes-validations:
+                                  - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                    rule: size(self) <= 3
+                                radius:
+                                  description: |-
+                                    The camera sees the floor fade into the background over this distance from the solid. 0 is
+                                    endless. Unset, it is 7 under a sky with a shape that does not show, and otherwise endless.
+                                  maximum: 1000000.0
+                                  minimum: 0.0
+                                  type: number
+                                roughness:
+                                  description: As material.roughness.
+                                  maximum: 1.0
+                                  minimum: 0.0
+                                  type: number
+                                specular:
+                                  description: As material.specular. 0 is purely matte.
+                                  maximum: 12.5
+                                  minimum: 0.0
+                                  type: number
+                              type: object
                             gradient:
                               description: Fades the background into a second colour.
                               properties:
@@ -363,7 +482,7 @@ spec:
                                     rule: size(self) <= 3
                               type: object
                             occlusion:
-                              description: Ambient occlusion, which darkens folds and hollows.
+                              description: Ambient occlusion, which darkens folds and hollows. Phong's model only.
                               properties:
                                 reach:
                                   description: >-
@@ -377,6 +496,46 @@ spec:
                                   maximum: 1.0
                                   minimum: 0.0
                                   type: number
+                              type: object
+                            sky:
+                              description: Light from all around, in the physical model. Unset, there is none.
+                              properties:
+                                color:
+                                  description: A uniform sky's light in linear [red, green, blue], and a tint on any other.
+                                  items:
+                                    maximum: 1000000.0
+                                    minimum: 0.0
+                                    type: number
+                                  maxItems: 6
+                                  minItems: 3
+                                  type: array
+                                  x-kubernetes-validations:
+                                  - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                    rule: size(self) <= 3
+                                intensity:
+                                  description: A factor on its light.
+                                  maximum: 1000000.0
+                                  minimum: 0.0
+                                  type: number
+                                rotation:
+                                  description: The degrees by which it is turned about its up, anticlockwise from above.
+                                  maximum: 36000.0
+                                  minimum: -36000.0
+                                  type: number
+                                up:
+                                  description: >-
+                                    The direction of its zenith, as [x, y, z]. Unset, it is the floor's normal, or
+                                    else [0, 1, 0].
+                                  items:
+                                    maximum: 1000000000000.0
+                                    minimum: -1000000000000.0
+                                    type: number
+                                  maxItems: 6
+                                  minItems: 3
+                                  type: array
+                                  x-kubernetes-validations:
+                                  - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                    rule: size(self) <= 3
                               type: object
                           type: object
                       required:
@@ -540,6 +699,66 @@ spec:
                       inside.
                     items:
                       properties:
+                        material:
+                          description: The face's own surface, in the physical model. What is unset is as on the solid.
+                          nullable: true
+                          properties:
+                            coat:
+                              description: As material.coat.
+                              format: double
+                              maximum: 1.0
+                              minimum: 0.0
+                              nullable: true
+                              type: number
+                            color:
+                              description: The base colour in linear [red, green, blue], each 0 to 1.
+                              items:
+                                format: double
+                                maximum: 1.0
+                                minimum: 0.0
+                                type: number
+                              maxItems: 6
+                              minItems: 3
+                              nullable: true
+                              type: array
+                              x-kubernetes-validations:
+                              - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                                rule: size(self) <= 3
+                            metallic:
+                              description: As material.metallic.
+                              format: double
+                              maximum: 1.0
+                              minimum: 0.0
+                              nullable: true
+                              type: number
+                            preset:
+                              description: As material.preset.
+                              enum:
+                              - gold
+                              - copper
+                              - silver
+                              - chrome
+                              - porcelain
+                              - clay
+                              - obsidian
+                              - null
+                              nullable: true
+                              type: string
+                            roughness:
+                              description: As material.roughness.
+                              format: double
+                              maximum: 1.0
+                              minimum: 0.0
+                              nullable: true
+                              type: number
+                            specular:
+                              description: As material.specular. 0 is purely matte.
+                              format: double
+                              maximum: 12.5
+                              minimum: 0.0
+                              nullable: true
+                              type: number
+                          type: object
                         normal:
                           description: Points to the side that is removed, as [x, y, z]. Its length does not matter.
                           items:
@@ -621,7 +840,6 @@ spec:
                   height: 1280
                   layers: []
                   noise: 1.0
-                  samples: 4
                   scale: 1.0
                   width: 1280
                 description: The size and sampling of the picture, and its file.
@@ -672,13 +890,16 @@ spec:
                     type: integer
                   layers:
                     default: []
-                    description: "What an EXR holds besides colour: depth (channel Z), normal (N.X, N.Y and N.Z), or both."
+                    description: |-
+                      What an EXR holds besides colour: any of depth (channel Z), normal (N.X, N.Y and N.Z) and albedo
+                      (albedo.R, albedo.G and albedo.B).
                     items:
                       enum:
                       - depth
                       - normal
+                      - albedo
                       type: string
-                    maxItems: 2
+                    maxItems: 3
                     type: array
                   noise:
                     default: 1.0
@@ -726,12 +947,11 @@ spec:
                     - width
                     type: object
                   samples:
-                    default: 4
-                    description: >-
-                      The most samples that a pixel gets, 1 to 1024. More gives smoother edges and
-                      less grain.
+                    description: |-
+                      The most samples that a pixel gets, 1 to 16384. More gives smoother edges and less grain. Unset,
+                      it is 4, or 256 in the physical model.
                     format: int32
-                    maximum: 1024.0
+                    maximum: 16384.0
                     minimum: 1.0
                     type: integer
                   scale:
@@ -764,7 +984,9 @@ spec:
                   - 6.0
                   - 8.0
                   radius: 0.0
-                description: Up to 8 lights, which do not fade with distance. The default is one white light.
+                description: |-
+                  Up to 8 lights, which do not fade with distance. The default is one white light, or none under a
+                  sky that is not uniform.
                 items:
                   properties:
                     color:
@@ -828,14 +1050,21 @@ spec:
                   diffuse: 0.85
                   shininess: 40.0
                   specular: 0.5
-                description: The solid's Phong surface.
+                description: The solid's surface.
                 properties:
                   ambient:
                     default: 0.05
-                    description: The share of the colour that shows without any light.
+                    description: The share of the colour that shows without any light. Phong's model only.
                     format: double
                     maximum: 1000000.0
                     minimum: 0.0
+                    type: number
+                  coat:
+                    description: The strength of a smooth, clear layer on top, such as a glaze. Unset, it is 0.
+                    format: double
+                    maximum: 1.0
+                    minimum: 0.0
+                    nullable: true
                     type: number
                   color:
                     default:
@@ -856,10 +1085,17 @@ spec:
                       rule: size(self) <= 3
                   diffuse:
                     default: 0.85
-                    description: The strength of matte reflection.
+                    description: The strength of matte reflection. Phong's model only.
                     format: double
                     maximum: 1000000.0
                     minimum: 0.0
+                    type: number
+                  metallic:
+                    description: 1 is a metal, which reflects in its own colour. Unset, it is 0.
+                    format: double
+                    maximum: 1.0
+                    minimum: 0.0
+                    nullable: true
                     type: number
                   palette:
                     description: Colours each point by how near its orbit comes to a trap, in place of color.
@@ -940,9 +1176,31 @@ spec:
                         - sphere
                         type: string
                     type: object
+                  preset:
+                    description: |-
+                      gold, copper, silver, chrome, porcelain, clay or obsidian. It sets the fields that you leave out.
+                      This and the next three are for the physical model.
+                    enum:
+                    - gold
+                    - copper
+                    - silver
+                    - chrome
+                    - porcelain
+                    - clay
+                    - obsidian
+                    - null
+                    nullable: true
+                    type: string
+                  roughness:
+                    description: From a mirror at 0 to dull at 1. Unset, it is 0.5.
+                    format: double
+                    maximum: 1.0
+                    minimum: 0.0
+                    nullable: true
+                    type: number
                   shininess:
                     default: 40.0
-                    description: The Phong exponent, above 0. More gives smaller highlights.
+                    description: The Phong exponent, above 0. More gives smaller highlights. Phong's model only.
                     exclusiveMinimum: true
                     format: double
                     maximum: 1000000.0
@@ -950,7 +1208,9 @@ spec:
                     type: number
                   specular:
                     default: 0.5
-                    description: The strength of highlights.
+                    description: |-
+                      The strength of highlights. In the physical model a non-metal reflects 0.08 times this head-on,
+                      and at 0 it is purely matte.
                     format: double
                     maximum: 1000000.0
                     minimum: 0.0
@@ -1001,9 +1261,10 @@ spec:
                   - 0.0
                   - 0.0
                   exposure: 0.0
+                  model: phong
                   shadows: true
                   toneCurve: clip
-                description: Shadows, the background and exposure.
+                description: The model of light, the sky, the floor, the background and exposure.
                 properties:
                   background:
                     default:
@@ -1022,6 +1283,15 @@ spec:
                     x-kubernetes-validations:
                     - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
                       rule: size(self) <= 3
+                  bounces:
+                    description: >-
+                      How often light may bounce in the physical model, 0 to 64. 0 is direct light
+                      only. Unset, it is 4.
+                    format: int32
+                    maximum: 64.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   exposure:
                     default: 0.0
                     description: "Brightens the whole picture, in stops: 1 doubles the light and -1 halves it."
@@ -1029,6 +1299,104 @@ spec:
                     maximum: 20.0
                     minimum: -20.0
                     type: number
+                  floor:
+                    description: >-
+                      A plane under the solid, in the physical model. It is grey and slightly glossy
+                      unless you say otherwise.
+                    nullable: true
+                    properties:
+                      coat:
+                        description: As material.coat.
+                        format: double
+                        maximum: 1.0
+                        minimum: 0.0
+                        nullable: true
+                        type: number
+                      color:
+                        description: The base colour in linear [red, green, blue], each 0 to 1.
+                        items:
+                          format: double
+                          maximum: 1.0
+                          minimum: 0.0
+                          type: number
+                        maxItems: 6
+                        minItems: 3
+                        nullable: true
+                        type: array
+                        x-kubernetes-validations:
+                        - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                          rule: size(self) <= 3
+                      height:
+                        description: >-
+                          How far the floor is from the origin, along its normal. Unset, the solid rests
+                          on it.
+                        format: double
+                        maximum: 1000.0
+                        minimum: -1000.0
+                        nullable: true
+                        type: number
+                      metallic:
+                        description: As material.metallic.
+                        format: double
+                        maximum: 1.0
+                        minimum: 0.0
+                        nullable: true
+                        type: number
+                      normal:
+                        description: The direction that is up from the floor, as [x, y, z]. Unset, it is [0, 1, 0].
+                        items:
+                          format: double
+                          maximum: 1000000000000.0
+                          minimum: -1000000000000.0
+                          type: number
+                        maxItems: 6
+                        minItems: 3
+                        nullable: true
+                        type: array
+                        x-kubernetes-validations:
+                        - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                          rule: size(self) <= 3
+                      preset:
+                        description: As material.preset.
+                        enum:
+                        - gold
+                        - copper
+                        - silver
+                        - chrome
+                        - porcelain
+                        - clay
+                        - obsidian
+                        - null
+                        nullable: true
+                        type: string
+                      radius:
+                        description: |-
+                          The camera sees the floor fade into the background over this distance from the solid. 0 is
+                          endless. Unset, it is 7 under a sky with a shape that does not show, and otherwise endless.
+                        format: double
+                        maximum: 1000000.0
+                        minimum: 0.0
+                        nullable: true
+                        type: number
+                      roughness:
+                        description: As material.roughness.
+                        format: double
+                        maximum: 1.0
+                        minimum: 0.0
+                        nullable: true
+                        type: number
+                      shadowsOnly:
+                        default: false
+                        description: The camera sees only the shadows on it, over the background or in image.alpha.
+                        type: boolean
+                      specular:
+                        description: As material.specular. 0 is purely matte.
+                        format: double
+                        maximum: 12.5
+                        minimum: 0.0
+                        nullable: true
+                        type: number
+                    type: object
                   gradient:
                     description: Fades the background into a second colour.
                     nullable: true
@@ -1058,8 +1426,17 @@ spec:
                     required:
                     - to
                     type: object
+                  model:
+                    default: phong
+                    description: >-
+                      phong is quick. physical traces paths of light, for metals, reflections, a sky
+                      and a floor.
+                    enum:
+                    - phong
+                    - physical
+                    type: string
                   occlusion:
-                    description: Ambient occlusion, which darkens folds and hollows.
+                    description: Ambient occlusion, which darkens folds and hollows. Phong's model only.
                     nullable: true
                     properties:
                       reach:
@@ -1081,8 +1458,75 @@ spec:
                     type: object
                   shadows:
                     default: true
-                    description: Whether the solid casts shadows on itself.
+                    description: Whether the solid casts shadows on itself. In the physical model it always does.
                     type: boolean
+                  sky:
+                    description: Light from all around, in the physical model. Unset, there is none.
+                    nullable: true
+                    properties:
+                      color:
+                        default:
+                        - 1.0
+                        - 1.0
+                        - 1.0
+                        description: A uniform sky's light in linear [red, green, blue], and a tint on any other.
+                        items:
+                          format: double
+                          maximum: 1000000.0
+                          minimum: 0.0
+                          type: number
+                        maxItems: 6
+                        minItems: 3
+                        type: array
+                        x-kubernetes-validations:
+                        - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                          rule: size(self) <= 3
+                      intensity:
+                        default: 1.0
+                        description: A factor on its light.
+                        format: double
+                        maximum: 1000000.0
+                        minimum: 0.0
+                        type: number
+                      name:
+                        default: uniform
+                        description: |-
+                          uniform is the same from every side. studio has soft boxes, overcast is a grey day, and sunset has
+                          a low sun. Those three take the place of the default light.
+                        enum:
+                        - uniform
+                        - studio
+                        - overcast
+                        - sunset
+                        type: string
+                      rotation:
+                        default: 0.0
+                        description: The degrees by which it is turned about its up, anticlockwise from above.
+                        format: double
+                        maximum: 36000.0
+                        minimum: -36000.0
+                        type: number
+                      up:
+                        description: >-
+                          The direction of its zenith, as [x, y, z]. Unset, it is the floor's normal, or
+                          else [0, 1, 0].
+                        items:
+                          format: double
+                          maximum: 1000000000000.0
+                          minimum: -1000000000000.0
+                          type: number
+                        maxItems: 6
+                        minItems: 3
+                        nullable: true
+                        type: array
+                        x-kubernetes-validations:
+                        - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
+                          rule: size(self) <= 3
+                      visible:
+                        default: false
+                        description: The camera sees it in place of the background.
+                        type: boolean
+                    type: object
                   toneCurve:
                     default: clip
                     description: |-

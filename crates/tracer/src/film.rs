@@ -69,7 +69,10 @@ impl Film {
             gain,
             curve: shading.tone_curve,
             roots: [first, last].map(|color| (DVec3::from(color) * gain).map(f64::sqrt)),
-            gradient: gradient.map(|gradient| gradient.shape),
+            // A sky that shows is dithered as a gradient is.
+            gradient: gradient
+                .map(|gradient| gradient.shape)
+                .or(shading.shows_sky().then_some(GradientShape::Vertical)),
             alpha: image.alpha,
             linear: image.format == Format::Exr,
             white: f64::from((1u32 << image.bit_depth) - 1),

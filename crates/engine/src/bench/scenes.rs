@@ -42,17 +42,14 @@ impl BenchScene {
         Self::paper("16-samples", |scene| scene.image.samples = 16),
         Self::paper("200-iterations", |scene| scene.fractal.iterations = 200),
     ];
-    /// Those that 32-bit floats can trace.
-    pub const GALLERY: [Self; 9] = [
+    /// Those that 32-bit floats can trace. One stands for the physical model, whose pictures take long.
+    pub const GALLERY: [Self; 6] = [
         example!("turntable"),
         example!("morph"),
         example!("poster"),
         example!("tide"),
         example!("cut-away"),
         example!("gold"),
-        example!("porcelain"),
-        example!("dusk"),
-        example!("paper-white"),
     ];
 
     const fn paper(name: &'static str, edit: fn(&mut Scene)) -> Self {
@@ -87,16 +84,6 @@ impl BenchScene {
             Source::Manifest(_) => (96, 4),
         };
         (scene.image.width, scene.image.height, scene.image.samples) = (size, size, samples);
-        scene
-            .shading
-            .sky
-            .iter_mut()
-            .for_each(|sky| sky.visible = false);
-        scene
-            .shading
-            .floor
-            .iter_mut()
-            .for_each(|floor| floor.shadows_only = false);
         (
             scene.image.bit_depth,
             scene.shading.gradient,

@@ -29,14 +29,14 @@ fn it_checks_and_measures_every_tracer() {
     assert_eq!([heard, report.tracers.len()], [CPUS.len() + 5; 2]);
     let lanes = &report.simulated_busy_lanes;
     println!("{lanes:?}");
-    assert!(lanes.len() == 9 && lanes.iter().all(|lanes| (0.7..1.0).contains(&lanes.share)));
+    assert!(lanes.len() == 6 && lanes.iter().all(|lanes| (0.7..1.0).contains(&lanes.share)));
     for tracer in &report.tracers {
         let expected = match tracer.tracer.as_str() {
             "reference" => (5, 0),
             "gpu-unpaced" => (1, 1),
             "gpu-textbook" | "gpu-with-checks" => (2, 2),
             "cpu-sse2" if CPUS.len() > 1 => (5, 2),
-            _ => (14, 11),
+            _ => (11, 8),
         };
         let matching = tracer.checks.iter().filter(|check| check.matches).count();
         assert_eq!((tracer.scenes.len(), matching), expected, "{tracer:#?}");
@@ -53,7 +53,7 @@ fn it_checks_and_measures_every_tracer() {
                 "16-samples" | "turntable" | "morph" | "poster" => 16,
                 "cut-away" => 32,
                 "tide" => 192,
-                "gold" | "porcelain" | "dusk" | "paper-white" => 256,
+                "gold" => 256,
                 _ => 1,
             };
             assert_eq!(

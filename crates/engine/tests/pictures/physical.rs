@@ -45,8 +45,11 @@ fn block_differences(frame: &Frame, picture: &[u8], expected: &[u8]) -> (f64, u8
             let (x, y) = (index / channels % width, index / channels / width);
             sums[(y / 8 * (width / 8) + x / 8) * channels + index % channels] += value / 64.0;
         }
-        let levels: Vec<f64> = (0..255).map(|level| linear((f64::from(level) + 0.5) / 255.0)).collect();
-        sums.into_iter().map(move |sum| levels.partition_point(|bound| *bound < sum) as u8)
+        let levels: Vec<f64> = (0..255)
+            .map(|level| linear((f64::from(level) + 0.5) / 255.0))
+            .collect();
+        sums.into_iter()
+            .map(move |sum| levels.partition_point(|bound| *bound < sum) as u8)
     };
     let differences: Vec<u8> = blocks(picture)
         .zip(blocks(expected))
