@@ -19,7 +19,9 @@ use quatfarm_store::{
     keys,
 };
 
-use crate::{cluster::ClusterFlags, flags::wrong_call, output, progress::progress_bar, signals};
+use crate::{
+    cluster::ClusterFlags, flags::wrong_call, output::Place, progress::progress_bar, signals,
+};
 
 const FRAMES_AT_ONCE: usize = 8;
 
@@ -27,7 +29,7 @@ const FRAMES_AT_ONCE: usize = 8;
 pub struct Args {
     /// The JuliaRender.
     name: String,
-    /// A file, a folder, or - for standard output. A film needs a folder, and resumes in it [default: NAME-HASH.png or NAME-HASH/]
+    /// A file, a folder, or - for standard output. A film needs a folder or an .mp4 file, and resumes [default: NAME-HASH.png or NAME-HASH/]
     #[arg(short, long, env = "QUATFARM_OUTPUT", value_name = "PATH")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -61,9 +63,9 @@ async fn get(args: Args) -> anyhow::Result<()> {
             status.output.unwrap_or_default()
         )
     })?;
-    let place = output::place_for(args.output.as_deref(), name, &film, true)?;
+    let place = Place::new(args.output.as_deref(), name, &film, true)?;
     let folder = (!film.is_still())
-        .then(|| FrameFolder::open(&place, &film))
+        .then(|| FrameFolder::open(&place.path, &film))
         .transpose()?;
     let fetch = async |number: u32, path: &Path, bar: ProgressBar| {
         let (mut output, file) = (Output::create(path)?, keys::stored_name(&film, number));
@@ -103,7 +105,7 @@ async fn get(args: Args) -> anyhow::Result<()> {
         let frames = stream::iter(missing).map(async |number| {
             fetch(
                 number,
-                &frame_folder::frame_path(&place, &film, number),
+                &frame_folder::frame_path(&place.path, &film, number),
                 ProgressBar::hidden(),
             )
             .await
@@ -114,9 +116,9 @@ async fn get(args: Args) -> anyhow::Result<()> {
         fetched.try_collect::<()>().await?;
         bar.finish_and_clear();
     } else {
-        fetch(0, &place, bar).await?;
+        fetch(0, &place.path, bar).await?;
     }
-    output::announce(&place)
+    place.finish(&film)
 }
 
 async fn until_stored(client: &Client, name: &str) -> anyhow::Result<(Film, JuliaRenderStatus)> {

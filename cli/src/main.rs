@@ -29,6 +29,7 @@ mod render;
 mod runtime;
 mod signals;
 mod sweep;
+mod video;
 
 use std::{io::Write, process::ExitCode};
 

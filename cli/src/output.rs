@@ -8,7 +8,7 @@ use std::{
 use quatfarm_scene::{Film, Format};
 use quatfarm_store::Output;
 
-use crate::flags::wrong_call;
+use crate::{flags::wrong_call, video::Video};
 
 /// Leaves room for the hash within a file system's 255 bytes.
 const NAME_CHARS: usize = 200;
@@ -31,9 +31,49 @@ pub fn format_named_by(path: &Path) -> Option<Format> {
     Format::of_extension(&extension_of(path)).filter(|_| !names_a_folder(path))
 }
 
-/// A still's file or a film's folder. Unless `-o` names it, it is named by the resource and the hash.
-/// `alone`: no other render shares `-o`.
-pub fn place_for(
+/// Where a render's files are written, and what becomes of them.
+pub struct Place {
+    /// A still's file or a film's folder.
+    pub path: PathBuf,
+    video: Option<Video>,
+}
+
+impl Place {
+    /// `alone`: no other render shares `-o`.
+    pub fn new(
+        requested: Option<&Path>,
+        name: &str,
+        film: &Film,
+        alone: bool,
+    ) -> anyhow::Result<Self> {
+        let is_a_video =
+            |path: &&Path| !film.is_still() && extension_of(path) == "mp4" && !names_a_folder(path);
+        let video = requested
+            .filter(is_a_video)
+            .map(|path| Video::new(path, film))
+            .transpose()?;
+        let path = match &video {
+            Some(video) => video.frames.clone(),
+            None => path_for(requested, name, film, alone)?,
+        };
+        Ok(Self { path, video })
+    }
+
+    /// Once every file is there. It prints the result's path, for scripts, unless standard output carries the picture itself.
+    pub fn finish(&self, film: &Film) -> anyhow::Result<()> {
+        let path = self
+            .video
+            .as_ref()
+            .map_or(Ok(&*self.path), |video| video.encode(film))?;
+        if !Output::is_a_stream(path) {
+            writeln!(io::stdout(), "{}", path.display())?;
+        }
+        Ok(())
+    }
+}
+
+/// Unless `-o` names it, it is named by the resource and the hash.
+fn path_for(
     requested: Option<&Path>,
     name: &str,
     film: &Film,
@@ -66,7 +106,7 @@ fn check_name(path: &Path, film: &Film) -> anyhow::Result<()> {
             path.display()
         ))),
         false if is_taken || path == Path::new("-") => Err(wrong_call(format!(
-            "-o {}: a film is a folder of .{own} frames, from which ffmpeg makes a video",
+            "-o {}: a film is a folder of .{own} frames, or an .mp4 file",
             path.display()
         ))),
         _ => Ok(()),
@@ -75,12 +115,4 @@ fn check_name(path: &Path, film: &Film) -> anyhow::Result<()> {
 
 pub fn names_a_folder(path: &Path) -> bool {
     path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
-}
-
-/// Prints a finished file's or folder's path, for scripts, unless standard output carries the picture itself.
-pub fn announce(path: &Path) -> anyhow::Result<()> {
-    if !Output::is_a_stream(path) {
-        writeln!(io::stdout(), "{}", path.display())?;
-    }
-    Ok(())
 }

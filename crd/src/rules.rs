@@ -14,12 +14,12 @@ const RULES: [(&str, &str, &str); 4] = [
     ),
     (
         "/properties/camera",
-        "size(self.position) != 3 || size(self.lookAt) != 3 || [0, 1, 2].exists(i, self.position[i] != self.lookAt[i])",
+        "has(self.orbit) || size(self.position) != 3 || size(self.lookAt) != 3 || [0, 1, 2].exists(i, self.position[i] != self.lookAt[i])",
         "lookAt must differ from position: the camera stands on its target",
     ),
     (
         "/properties/camera",
-        "[self.position, self.lookAt, self.up].exists(v, size(v) != 3) \
+        "has(self.orbit) || [self.position, self.lookAt, self.up].exists(v, size(v) != 3) \
          || [0, 1, 2].all(i, self.position[i] == self.lookAt[i]) \
          || [0, 1, 2].exists(i, (self.lookAt[i] - self.position[i]) * self.up[(i + 1) % 3] \
          != (self.lookAt[(i + 1) % 3] - self.position[(i + 1) % 3]) * self.up[i])",

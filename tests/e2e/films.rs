@@ -279,3 +279,99 @@ fn desktops_resume_a_film() {
         rig.traced(41).len()
     );
 }
+
+/// The top right pixel of its first frame, as a player shows it, and what ffprobe says of its stream.
+fn play(video: &Path) -> (Vec<u8>, Value) {
+    let fields = "width,height,nb_frames,r_frame_rate,color_space,color_primaries";
+    let probe =
+        Program::new("ffprobe").args(&format!("-v error -of json -show_entries stream={fields}"));
+    let stream: Value = serde_json::from_str(&probe.arg(video).succeed("")).unwrap();
+    let decode =
+        "-frames:v 1 -vf scale=in_color_matrix=bt709,format=rgb24,crop=1:1:iw-1:0 -f rawvideo -";
+    let pixel = Program::new("ffmpeg")
+        .args("-v error -i")
+        .arg(video)
+        .args(decode)
+        .run(b"")
+        .stdout;
+    (pixel, stream["streams"][0].clone())
+}
+
+#[test]
+fn a_flight_becomes_a_video_with_the_right_colours() {
+    let rig = Rig::start();
+    let _daemons = (rig.operator(""), rig.stitcher(), rig.worker(""));
+    let keyframes = json!([{"frame": 3, "camera": {"orbit": {"azimuth": 180, "distance": 9}}}]);
+    let film = Render::new("video", 1, 1)
+        .with("spec.image", json!({"width": 65, "height": 33}))
+        .with("spec.camera", json!({"orbit": {"elevation": 20}, "up": [0, 0, 1]}))
+        .with("spec.lights", json!([{"followsCamera": true}]))
+        .with("spec.shading.background", [0.02, 0.6, 0.05])
+        .with("spec.animation", json!({"frames": 6, "range": [1, 5], "fps": 24, "loop": true, "interpolation": "flight", "keyframes": keyframes}));
+    rig.apply(&film);
+    let folder = rig.path("100% videos");
+    fs::create_dir(&folder).unwrap();
+    let local = folder.join("film.mp4");
+
+    let refusal = render_into(&local, "")
+        .env("PATH", &folder)
+        .fail(1, &film.text());
+    assert!(
+        refusal.contains("needs ffmpeg") && fs::read_dir(&folder).unwrap().count() == 0,
+        "{refusal}"
+    );
+    // A run that fails at its very end leaves the frames to the next.
+    std::os::unix::fs::symlink("/dev/full", &local).unwrap();
+    render_into(&local, "").fail(1, &film.text());
+    fs::remove_file(&local).unwrap();
+    let resumed = render_into(&local, "").run(film.text().as_bytes());
+    assert!(
+        String::from_utf8_lossy(&resumed.stderr).contains("5 frames kept"),
+        "{resumed:?}"
+    );
+
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    // The server's defaults and rules must leave these fields as they are.
+    let read_here = quatfarm_scene::read_manifests(film.text().as_bytes()).unwrap();
+    assert_eq!(
+        rig.wait_for_success(&film).scene_hash,
+        Some(read_here[0].render.film.hash())
+    );
+    let (pixel, stream) = play(&local);
+    assert!(
+        pixel.len() == 3
+            && pixel
+                .iter()
+                .zip([39, 203, 63])
+                .all(|(found, level)| found.abs_diff(level) <= 3),
+        "{pixel:?}"
+    );
+    assert_eq!(
+        stream,
+        json!({"width": 66, "height": 34, "nb_frames": "5", "r_frame_rate": "24/1", "color_space": "bt709", "color_primaries": "bt709"})
+    );
+}
+
+#[test]
+fn a_camera_that_jumps_is_warned_of_here_and_in_the_status() {
+    let rig = Rig::start();
+    let _daemons = (rig.operator(""), rig.stitcher(), rig.worker(""));
+    let keyframes = json!([{"frame": 3, "camera": {"fov": 0.1}}]);
+    let film = Render::new("jump", 16, 4).with(
+        "spec.animation",
+        json!({"frames": 4, "keyframes": keyframes}),
+    );
+    rig.apply(&film);
+    let here = render_into(&rig.path("frames"), "")
+        .run(film.text().as_bytes())
+        .stderr;
+    for said in [
+        String::from_utf8(here).unwrap(),
+        json!(rig.wait_for_success(&film)).to_string(),
+    ] {
+        assert!(
+            said.contains("the camera jumps at frame 2") && said.contains("flight"),
+            "{said}"
+        );
+    }
+}

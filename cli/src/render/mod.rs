@@ -22,7 +22,7 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     manifest: ManifestFlags,
-    /// A .png or .exr file, a folder, or - for standard output. A film needs a folder [default: NAME-HASH.png or NAME-HASH/]
+    /// A .png or .exr file, a folder, or - for standard output. A film needs a folder or an .mp4 file [default: NAME-HASH.png or NAME-HASH/]
     #[arg(short, long, env = "QUATFARM_OUTPUT", value_name = "PATH")]
     output: Option<PathBuf>,
     /// Sets scheduling.tileRows.
@@ -50,11 +50,14 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     }
     for manifest in &mut manifests {
         apply_flags(manifest, args.tile_rows, args.engine.backend)?;
+        if let Some(warning) = manifest.survey.warning() {
+            say!("warning: {}: {warning}", manifest.name);
+        }
     }
     let task = |manifest| {
         let Manifest { name, render, .. }: &Manifest = manifest;
-        let place = output::place_for(output, name, &render.film, manifests.len() == 1)?;
-        args.manifest.protect_from(&place)?;
+        let place = output::Place::new(output, name, &render.film, manifests.len() == 1)?;
+        args.manifest.protect_from(&place.path)?;
         Task::new(manifest, place)
     };
     if let Some(nats) = args.lan.options().filter(|_| !args.estimate) {

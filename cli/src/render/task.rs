@@ -11,12 +11,11 @@ use quatfarm_store::{
     room,
 };
 
-use crate::{output, progress::progress_bar};
+use crate::{output::Place, progress::progress_bar};
 
 pub struct Task<'a> {
     pub manifest: &'a Manifest,
-    /// A still's file, or a film's folder.
-    place: PathBuf,
+    place: Place,
     /// In order.
     pub missing: Vec<u32>,
     /// Counts rows.
@@ -26,10 +25,10 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(manifest: &'a Manifest, place: PathBuf) -> anyhow::Result<Self> {
+    pub fn new(manifest: &'a Manifest, place: Place) -> anyhow::Result<Self> {
         let (film, started) = (&manifest.render.film, Instant::now());
         let folder = (!film.is_still())
-            .then(|| FrameFolder::open(&place, film))
+            .then(|| FrameFolder::open(&place.path, film))
             .transpose()?;
         let missing = folder
             .as_ref()
@@ -38,9 +37,9 @@ impl<'a> Task<'a> {
             folder.admit(Revision::NUMBER)?;
         }
         let rows = missing.len() as u32 * film.first().rows().len();
-        let free = room::free_bytes(&place).filter(|_| !Output::is_a_stream(&place));
+        let free = room::free_bytes(&place.path).filter(|_| !Output::is_a_stream(&place.path));
         if let Some(shortfall) = room::shortfall(room::certain_bytes(film, rows), free) {
-            bail!("cannot write {}: {shortfall}", place.display());
+            bail!("cannot write {}: {shortfall}", place.path.display());
         }
         Ok(Self {
             manifest,
@@ -61,10 +60,10 @@ impl<'a> Task<'a> {
         self.missing
             .iter()
             .map(|&number| match self.film().is_still() {
-                true => (number, self.place.clone()),
+                true => (number, self.place.path.clone()),
                 false => (
                     number,
-                    frame_folder::frame_path(&self.place, self.film(), number),
+                    frame_folder::frame_path(&self.place.path, self.film(), number),
                 ),
             })
     }
@@ -103,7 +102,7 @@ impl<'a> Task<'a> {
             image.width,
             image.height
         );
-        output::announce(&self.place)
+        self.place.finish(film)
     }
 }
 

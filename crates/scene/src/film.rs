@@ -7,8 +7,9 @@ use std::{ops::RangeInclusive, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Animation, Backend, Frame, Precision, Rows, Scene, ValidationError, animation::Motion, hash,
-    row_cost, tiles,
+    Animation, Backend, Frame, Precision, Rows, Scene, ValidationError,
+    animation::{Motion, usual_fps},
+    hash, row_cost, tiles,
 };
 
 /// A film must fit in one NATS message.
@@ -66,11 +67,18 @@ struct Source {
 pub struct Survey {
     pub frames_in_f64: u32,
     first_in_f64: Option<u32>,
+    first_jump: Option<u32>,
     of_a_still: bool,
     work: Work,
 }
 
 impl Survey {
+    pub fn warning(self) -> Option<String> {
+        let advice = "animation.interpolation: flight moves it evenly";
+        self.first_jump
+            .map(|number| format!("the camera jumps at frame {number}; {advice}"))
+    }
+
     pub fn check_backend(self, backend: Backend) -> Result<Self, ValidationError> {
         let Some(number) = self.first_in_f64.filter(|_| backend == Backend::Gpu) else {
             return Ok(self);
@@ -146,6 +154,12 @@ impl Film {
         first..=last
     }
 
+    pub fn fps(&self) -> f64 {
+        self.moving
+            .as_ref()
+            .map_or_else(usual_fps, |moving| moving.animation.fps)
+    }
+
     pub fn count(&self) -> u32 {
         self.numbers().end() - self.numbers().start() + 1
     }
@@ -167,11 +181,24 @@ impl Film {
         let mut survey = Survey {
             frames_in_f64: 0,
             first_in_f64: None,
+            first_jump: None,
             of_a_still: self.is_still(),
             work: Work::default(),
         };
+        let mut last_camera = None;
         for number in self.numbers() {
             let frame = self.frame(number)?;
+            if let Some((moving, last)) = self
+                .moving
+                .as_ref()
+                .zip(last_camera.replace(frame.camera.clone()))
+                && survey.first_jump.is_none()
+                && moving
+                    .motion
+                    .jumps(&moving.animation, number, [&last, &frame.camera])
+            {
+                survey.first_jump = Some(number);
+            }
             survey.work.add(&frame, self.count());
             if frame.precision() == Precision::Double {
                 survey.frames_in_f64 += 1;

@@ -15,10 +15,15 @@ pub(crate) fn of_scene(scene: &Scene) -> String {
 }
 
 pub(crate) fn of_film(scene: &Scene, animation: &Animation, motion: &Motion) -> String {
-    let mut lines: Vec<String> = motion.canonical_lines().collect();
+    let mut lines = motion.canonical_lines.clone();
     lines.push(format!("frames={}", animation.frames));
     lines.extend((animation.turntable != 0).then(|| format!("turntable={}", animation.turntable)));
-    lines.extend((animation.interpolation == Interpolation::Smooth).then(|| "smooth".into()));
+    match animation.interpolation {
+        Interpolation::Linear => {}
+        Interpolation::Smooth => lines.push("smooth".into()),
+        Interpolation::Flight => lines.push("flight".into()),
+    }
+    lines.extend(animation.loops.then(|| "loop".into()));
     of_lines(scene, lines)
 }
 

@@ -8,6 +8,7 @@ mod frame;
 mod hash;
 mod image;
 mod manifest;
+mod orbit;
 mod overrides;
 mod palette;
 mod physical;
@@ -33,6 +34,7 @@ pub use manifest::{
     API_VERSION, KIND, MAX_MANIFEST_BYTES, Manifest, ManifestError, is_resource_name,
     read_manifests, read_manifests_with,
 };
+pub use orbit::Orbit;
 pub use overrides::Override;
 pub use palette::{Palette, PaletteName, Stop, Trap};
 pub use physical::{Sky, SkyName};

@@ -114,6 +114,10 @@ impl Scene {
     /// Spells out the defaults that depend on other fields, before a film moves them.
     pub(crate) fn settle(&mut self, animation: Option<&Animation>) -> Result<(), ValidationError> {
         self.image = self.image.clone().for_model(self.shading.model);
+        self.camera.check_orbit()?;
+        if animation.is_none() {
+            self.place_camera_and_lights();
+        }
         let mut keyframes = animation
             .into_iter()
             .flat_map(|animation| &animation.keyframes);
@@ -135,7 +139,7 @@ impl Scene {
                 ..
             } = self.material.finish();
         }
-        let camera_up = DVec3::from(self.camera.up).normalize_or_zero();
+        let camera_up = self.camera.pole();
         let is_askew = |up: DVec3| animation.turntable != 0 && up.cross(camera_up).length() > 1e-6;
         refuse_any(
             [

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use serde_json::Value;
 
-use crate::{FaceMaterial, Image, Model, Palette, Preset, Shading, schema};
+use crate::{FaceMaterial, Image, Model, Orbit, Palette, Preset, Shading, schema};
 
 pub(crate) static SCENE_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Scene>);
 
@@ -164,6 +164,9 @@ pub struct Camera {
     /// Where the camera stands, as [x, y, z]. The solid lies within 2 of the origin.
     #[schemars(inner(range(min = -FARTHEST, max = FARTHEST)))]
     pub position: [f64; 3],
+    /// Places the camera by angles and a distance from lookAt, in place of position. up is then its axis.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub orbit: Option<Orbit>,
     /// The point in the middle of the picture, as [x, y, z].
     #[schemars(inner(range(min = -FARTHEST, max = FARTHEST)))]
     pub look_at: [f64; 3],
@@ -185,6 +188,7 @@ impl Default for Camera {
     fn default() -> Self {
         Self {
             position: [0.0, 0.0, 4.0],
+            orbit: None,
             look_at: [0.0; 3],
             up: [0.0, 1.0, 0.0],
             fov: 45.0,
@@ -252,7 +256,7 @@ impl Default for Material {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Light {
     /// Where the light stands, as [x, y, z].
     #[schemars(inner(range(min = -FARTHEST, max = FARTHEST)))]
@@ -266,6 +270,10 @@ pub struct Light {
     /// The light's size, which softens its shadows. 0 is a point.
     #[schemars(range(min = 0, max = FARTHEST))]
     pub radius: f64,
+    /// The light keeps its place in the picture. position and radius are then those that it would have with the
+    /// default camera, so [0, 0, 4] is at the camera.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub follows_camera: bool,
 }
 
 impl Light {
@@ -279,6 +287,7 @@ impl Default for Light {
             color: [1.0; 3],
             intensity: 1.0,
             radius: 0.0,
+            follows_camera: false,
         }
     }
 }

@@ -114,7 +114,8 @@ fn the_solid_rests_on_the_floor_which_stays_still_through_a_film() {
         {"frame": 8, "fractal": {"slice": 0.8}, "material": {"roughness": 1}},
     ]);
     let film = physical(&[
-        floor, ("material.roughness", json!(0)),
+        floor,
+        ("material.roughness", json!(0)),
         ("animation", json!({"frames": 9, "keyframes": keyframes})),
     ]);
     assert!(

@@ -234,7 +234,7 @@ fn succeed(status: &mut JuliaRenderStatus, valid: &Valid, stored: &Stored) -> Ve
         verdict(
             Phase::Succeeded,
             Reason::Stored,
-            format!("the {what} is at {}", stored.url),
+            format!("the {what} is at {}{}", stored.url, warning(valid)),
         )
     }
 }
@@ -267,7 +267,14 @@ fn under_way(status: &JuliaRenderStatus, valid: &Valid, job_status: &JobStatus) 
             " (at priority {allowed}, the most that this namespace may have, not {asked})"
         );
     }
-    verdict(phase, reason, message)
+    verdict(phase, reason, message + &warning(valid))
+}
+
+fn warning(valid: &Valid) -> String {
+    let warning = valid.survey.and_then(|survey| survey.warning());
+    warning
+        .map(|warning| format!(" (warning: {warning})"))
+        .unwrap_or_default()
 }
 
 fn wait_reason(wait: &Wait) -> Reason {

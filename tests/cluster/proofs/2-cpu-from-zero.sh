@@ -44,6 +44,9 @@ expect "and resumes" get_film
 fetched_again() { find film -type f -newer film/frame-00000.png | wc -l; }
 expect "with only the missing frames" is 10 fetched_again
 expect "which a local render takes for its own" says '20 frames kept' sh -c 'quatfarm render film.json -o film 2>&1'
+videos() { timeout 120 quatfarm get film -n art -o farm.mp4 > /dev/null && quatfarm render film.json --backend cpu -o local.mp4 > /dev/null 2>&1; }
+expect "get makes a video of it" videos
+expect "which equals a local one" cmp farm.mp4 local.mp4
 forget film
 within 20 "the CPU pool returns to zero again" pool_is_empty cpu
 within 10 "and the GPU pool" pool_is_empty gpu

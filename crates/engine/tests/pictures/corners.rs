@@ -15,6 +15,7 @@ fn eight_lights() -> Vec<Light> {
             color: [1.0, f64::from(index) / 8.0, f64::from(index % 2)],
             intensity: 0.25,
             radius: 0.0,
+            follows_camera: false,
         }
     };
     (0..8).map(light).collect()

@@ -9,7 +9,7 @@ use crate::support::*;
 
 prop_compose! {
     fn lights()(position in uniform3(-5.0..5.0), color in uniform3(0.2..1.0)) -> Light {
-        Light { position, color, intensity: 0.8, radius: 0.0 }
+        Light { position, color, intensity: 0.8, ..Light::default() }
     }
 }
 

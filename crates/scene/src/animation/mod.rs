@@ -1,6 +1,7 @@
 //! The `animation` field. Doc comments on its types are what `kubectl explain` prints.
 
 mod curve;
+mod flight;
 mod keyframe;
 mod tracks;
 
@@ -21,10 +22,17 @@ pub struct Animation {
     #[serde(default)]
     #[schemars(length(max = 1000))]
     pub keyframes: Vec<Keyframe>,
-    /// linear, or smooth: a curve through the keyframes that starts and ends at rest and never
-    /// overshoots. A smooth fov changes by an even factor, as a zoom should.
+    /// linear, smooth or flight. smooth is a curve through the keyframes that starts and ends at rest and
+    /// never overshoots. flight is for a moving camera, which it turns along arcs and zooms by even factors.
     #[serde(default)]
     pub interpolation: Interpolation,
+    /// Every keyed value goes on to where it began, so that frame 0 follows the last without a stop.
+    #[serde(default, rename = "loop")]
+    pub loops: bool,
+    /// Frames a second, in a video. It is not part of the hash.
+    #[serde(default = "usual_fps")]
+    #[schemars(range(min = 1, max = 240))]
+    pub fps: f64,
     /// Whole turns of the solid about the camera's up through lookAt, so that the film loops.
     /// A negative number turns the other way.
     #[serde(default)]
@@ -42,4 +50,9 @@ pub enum Interpolation {
     #[default]
     Linear,
     Smooth,
+    Flight,
+}
+
+pub(crate) fn usual_fps() -> f64 {
+    30.0
 }

@@ -1,19 +1,38 @@
 //! From an animation and its scene to the scene of each frame.
 
-use std::{collections::BTreeMap, convert::identity, f64::consts::TAU};
+use std::{collections::BTreeMap, f64::consts::TAU};
 
-use glam::{DQuat, DVec3};
+use glam::{DQuat, DVec3, DVec4};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Animation, Interpolation, curve};
-use crate::{Scene, ValidationError};
+use super::{
+    Animation, Interpolation,
+    curve::{self, Cubic},
+    flight,
+};
+use crate::{Camera, Orbit, Scene, ValidationError, orbit::about};
+
+/// The parts of the scene that a loop may leave whole turns from where they began.
+const ANGLES: [&str; 5] = [
+    "/camera/orbit/azimuth",
+    "/camera/orbit/elevation",
+    "/camera/orbit/roll",
+    "/fractal/rotation/",
+    "/shading/sky/rotation",
+];
+const DISTANCE: &str = "/camera/orbit/distance";
+const FOV: &str = "/camera/fov";
 
 #[derive(Debug, PartialEq)]
 pub struct Motion {
     scene: Value,
     /// Each keyed number's keys, by its JSON pointer into `scene`.
     tracks: BTreeMap<String, Vec<(u32, f64)>>,
+    /// The keyed cameras of a flight that was turned into an orbit, which would round them.
+    poses: BTreeMap<u32, Camera>,
+    /// Each key as `pointer@frame=bits`, for the hash: the keyframes' order and grouping are not in it.
+    pub canonical_lines: Vec<String>,
 }
 
 impl Motion {
@@ -43,6 +62,9 @@ impl Motion {
                         "the scene itself has no such value; give it there too",
                     ));
                 }
+                if pointer.starts_with("/camera/position/") && !scene["camera"]["orbit"].is_null() {
+                    return Err(refuse(&pointer, "camera.orbit takes its place; key that"));
+                }
                 if keys
                     .entry(pointer.clone())
                     .or_default()
@@ -65,12 +87,91 @@ impl Motion {
             );
             (pointer, keys.into_iter().collect())
         };
+        let tracks: BTreeMap<String, Vec<(u32, f64)>> = keys.into_iter().map(track).collect();
+        let lines = tracks.iter().flat_map(|(pointer, keys)| {
+            keys.iter().map(move |(frame, value)| {
+                format!("{pointer}@{frame}={:016x}", (value + 0.0).to_bits())
+            })
+        });
         let mut motion = Self {
-            tracks: keys.into_iter().map(track).collect(),
+            canonical_lines: lines.collect(),
+            tracks,
             scene,
+            poses: BTreeMap::new(),
         };
+        if animation.interpolation == Interpolation::Flight {
+            motion.fly_along_arcs()?;
+        }
+        if animation.loops {
+            motion.close(animation.frames)?;
+        }
         motion.rest_the_floor(animation);
         Ok(motion)
+    }
+
+    /// Turns the keys of the camera's position and up into those of an orbit.
+    fn fly_along_arcs(&mut self) -> Result<(), ValidationError> {
+        if !self.scene["camera"]["orbit"].is_null()
+            || !self
+                .tracks
+                .keys()
+                .any(|pointer| flight::is_of_the_pose(pointer))
+        {
+            return Ok(());
+        }
+        let pose = |frame| {
+            (
+                frame,
+                self.scene_with(|_, keys| curve::linear(keys, frame)).camera,
+            )
+        };
+        self.poses = flight::pose_frames(&self.tracks)
+            .into_iter()
+            .map(pose)
+            .collect();
+        if let Some((frame, _)) = self
+            .poses
+            .iter()
+            .find(|(_, camera)| camera.axes()[0] == DVec3::ZERO)
+        {
+            let message = format!(
+                "in frame {frame}: the camera stands on its target, or its up runs along the view"
+            );
+            return Err(ValidationError::of("spec.camera", message));
+        }
+        let pole = self.poses[&0].pole();
+        self.tracks
+            .retain(|pointer, _| !flight::is_of_the_pose(pointer));
+        self.tracks.extend(flight::orbit_through(&self.poses, pole));
+        self.scene["camera"]["orbit"] = json!(Orbit::default());
+        self.scene["camera"]["up"] = json!(pole.to_array());
+        Ok(())
+    }
+
+    fn close(&mut self, frames: u32) -> Result<(), ValidationError> {
+        for (pointer, keys) in &mut self.tracks {
+            *keys = curve::unrolled(
+                keys,
+                frames,
+                ANGLES.iter().any(|angle| pointer.starts_with(angle)),
+            );
+        }
+        let change = |keys: &curve::Keys, from: u32, to: u32| {
+            (curve::linear(keys, frames + from) - curve::linear(keys, frames + to)).abs()
+        };
+        let is_keyed_last = |keys: &curve::Keys| keys.iter().any(|(frame, _)| *frame == frames - 1);
+        let mut tracks = self.tracks.values();
+        if frames > 1
+            && tracks.clone().any(|keys| is_keyed_last(keys))
+            && tracks.all(|keys| change(keys, frames - 1, frames) < 1e-9)
+        {
+            let last = frames - 1;
+            let message = format!(
+                "frame {last} repeats frame 0, which a loop goes on to by itself; remove that keyframe, and set frames to {last}"
+            );
+            return Err(ValidationError::of("spec.animation.loop", message));
+        }
+        Ok(())
     }
 
     /// One height for the whole film, under the solid where that hangs lowest.
@@ -88,56 +189,103 @@ impl Motion {
     }
 
     pub fn scene_at(&self, animation: &Animation, frame: u32) -> Scene {
-        let mut scene = self.scene.clone();
-        for (pointer, keys) in &self.tracks {
-            let value = match (animation.interpolation, pointer.as_str()) {
-                (Interpolation::Linear, _) => curve::linear(keys, frame),
-                (Interpolation::Smooth, "/camera/fov") => {
-                    curve::smooth(keys, frame, libm::log, libm::exp)
-                }
-                (Interpolation::Smooth, _) => curve::smooth(keys, frame, identity, identity),
-            };
-            *scene
-                .pointer_mut(pointer)
-                .expect("a track names a value of the scene") = value.into();
+        let on_the_tracks = frame + u32::from(animation.loops) * animation.frames;
+        let mut scene =
+            self.scene_with(|pointer, keys| self.value_at(animation, pointer, keys, on_the_tracks));
+        let pole = scene.camera.pole();
+        let last_pose = self
+            .poses
+            .last_key_value()
+            .filter(|(last, _)| frame > **last && !animation.loops);
+        if let Some(pose) = self.poses.get(&frame).or(last_pose.map(|(_, pose)| pose)) {
+            (scene.camera.orbit, scene.camera.position, scene.camera.up) =
+                (None, pose.position, pose.up);
         }
-        let mut scene = Scene::deserialize(scene).expect("only numbers were changed");
+        scene.place_camera_and_lights();
         let part_of_a_turn =
             (i64::from(animation.turntable) * i64::from(frame)).rem_euclid(animation.frames.into());
-        if part_of_a_turn != 0 {
+        if part_of_a_turn != 0 && pole != DVec3::ZERO {
             turn(
                 &mut scene,
+                pole,
                 TAU * part_of_a_turn as f64 / f64::from(animation.frames),
             );
         }
         scene
     }
 
-    /// Each key as `pointer@frame=bits`, for the hash: the keyframes' order and grouping are not in it.
-    pub fn canonical_lines(&self) -> impl Iterator<Item = String> {
-        self.tracks.iter().flat_map(|(pointer, keys)| {
-            keys.iter().map(move |(frame, value)| {
-                format!("{pointer}@{frame}={:016x}", (value + 0.0).to_bits())
-            })
-        })
+    fn scene_with(&self, value: impl Fn(&str, &curve::Keys) -> f64) -> Scene {
+        let mut scene = self.scene.clone();
+        for (pointer, keys) in &self.tracks {
+            *scene
+                .pointer_mut(pointer)
+                .expect("a track names a value of the scene") = value(pointer, keys).into();
+        }
+        Scene::deserialize(scene).expect("only numbers were changed")
+    }
+
+    fn value_at(
+        &self,
+        animation: &Animation,
+        pointer: &str,
+        keys: &curve::Keys,
+        frame: u32,
+    ) -> f64 {
+        let cubic = match animation.interpolation {
+            Interpolation::Linear => return curve::linear(keys, frame),
+            Interpolation::Smooth => Cubic {
+                by_factors: pointer == FOV,
+                flying: [false; 2],
+            },
+            Interpolation::Flight => Cubic {
+                by_factors: [FOV, DISTANCE, "/camera/aperture", "/camera/focus"].contains(&pointer)
+                    && keys.iter().all(|(_, value)| *value > 0.0),
+                flying: [true, keys[keys.len() - 1].0 == animation.frames - 1],
+            },
+        };
+        let view_size = |frame| {
+            let [distance, fov] = [DISTANCE, FOV].map(|pointer| {
+                self.tracks
+                    .get(pointer)
+                    .map_or(1.0, |keys| self.value_at(animation, pointer, keys, frame))
+            });
+            flight::view_size(distance, fov)
+        };
+        let is_aimed = animation.interpolation == Interpolation::Flight
+            && pointer.starts_with("/camera/lookAt/");
+        let in_a_zoom = is_aimed
+            .then(|| flight::target_in_a_zoom(keys, frame, view_size))
+            .flatten();
+        in_a_zoom.unwrap_or_else(|| cubic.at(keys, frame))
+    }
+
+    /// Whether the camera jumps on its way to `frame`. Keyframes on both sides make that a cut, which is meant.
+    pub fn jumps(&self, animation: &Animation, frame: u32, cameras: [&Camera; 2]) -> bool {
+        let is_keyed = |frame| {
+            frame == 0
+                || animation
+                    .keyframes
+                    .iter()
+                    .any(|keyframe| keyframe.frame == frame)
+        };
+        animation.interpolation != Interpolation::Flight
+            && flight::is_a_jump(
+                cameras,
+                360.0 * f64::from(animation.turntable) / f64::from(animation.frames),
+            )
+            && !(is_keyed(frame - 1) && is_keyed(frame))
     }
 }
 
 /// Carries the camera, the lights and the sky around together, so that the solid seems to turn under them.
-fn turn(scene: &mut Scene, angle: f64) {
-    let (centre, axis) = (
+fn turn(scene: &mut Scene, axis: DVec3, angle: f64) {
+    let (centre, rotation) = (
         DVec3::from(scene.camera.look_at),
-        DVec3::from(scene.camera.up).normalize_or_zero(),
+        DQuat::from_vec4(DVec4::from(about(axis, -angle)).normalize()),
     );
-    // libm's, because a frame must have the same numbers on every platform to be known again.
-    let (sine, cosine) = libm::sincos(-angle / 2.0);
-    let Some(rotation) = (axis * sine)
-        .extend(cosine)
-        .try_normalize()
-        .map(DQuat::from_vec4)
-    else {
-        return;
-    };
+    if scene.camera.pole() != axis {
+        scene.camera.up = (rotation * scene.camera.pole()).into();
+    }
     let sense = scene.shading.zenith().dot(axis).signum();
     if let Some(sky) = &mut scene.shading.sky {
         sky.rotation = (sky.rotation - sense * angle.to_degrees()) % 360.0;
