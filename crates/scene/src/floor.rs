@@ -54,13 +54,19 @@ impl Floor {
 const LEVELS: u32 = 11;
 /// Bounds the time for dust, and for a wide flat underside.
 const MOST_CUBES: usize = 20_000;
+/// More hardly move the outside of the solid.
+const MOST_ITERATIONS: u32 = 64;
 /// Where there is no solid.
 const USUAL_HEIGHT: f64 = -1.0;
 
 /// Halves the lowest cube that may hold some of the solid, until one is small. A film's frames carry
 /// the result, so it is frozen as defaults are.
 fn lowest_point(fractal: &Fractal, up: DVec3) -> f64 {
-    let solid = fractal.solid();
+    let coarse = Fractal {
+        iterations: fractal.iterations.min(MOST_ITERATIONS),
+        ..fractal.clone()
+    };
+    let solid = coarse.solid();
     let (gap, trust, (across, along)) = (solid.gap(), solid.trust(), up.any_orthonormal_pair());
     let unit = 2.0 / f64::from(1 << LEVELS);
     // By its bottom, its half side and its middle, all in units.

@@ -16,7 +16,7 @@ pub const BLOCK_ROWS: u32 = 4;
 pub fn row_cost(frame: &Frame) -> u64 {
     let factor = |is_on: bool, factor: f64| if is_on { factor } else { 1.0 };
     let bounces = frame.shading.path_bounces();
-    let patience = if bounces.is_some() { 0.3 } else { 0.8 };
+    let patience = if bounces.is_some() { 0.1 } else { 0.8 };
     // Smooth pixels stop after their first samples, and the fewer of the rest go on, the more noise is allowed.
     let most = f64::from(frame.sight_rays());
     let first = f64::from(frame.first_samples());
@@ -34,9 +34,9 @@ pub fn row_cost(frame: &Frame) -> u64 {
     };
     // Most paths have left after a few bounces.
     let path_cost = |bounces: u32| {
-        (5.0 - 3.0 * libm::pow(0.65, bounces.into()))
-            * factor(frame.may_have_emitters(), 1.4)
-            * factor(frame.shading.floor.is_some(), 1.6)
+        (2.35 - 1.17 * libm::pow(0.7, bounces.into()))
+            * factor(frame.may_have_emitters(), 1.55)
+            * factor(frame.shading.floor.is_some(), 1.3)
     };
     let sample = 0.6
         + bounces.map_or_else(|| frame.lights.iter().map(light_cost).sum(), path_cost)

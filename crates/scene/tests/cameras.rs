@@ -207,6 +207,22 @@ fn a_flight_over_the_top_does_not_flip_and_other_films_are_warned() {
 }
 
 #[test]
+fn a_target_and_a_position_with_keys_of_their_own_move_without_a_jolt() {
+    let keys = [
+        (20, json!({"lookAt": [1, 0, 0]})),
+        (30, json!({"position": [3, 1, 3]})),
+        (60, json!({"lookAt": [0, 1, 0], "position": [4, 0, -2]})),
+    ];
+    let places: Vec<DVec3> = frames(keyed("flight", 61, json!({}), &keys))
+        .iter()
+        .map(|frame| frame.view().origin)
+        .collect();
+    for run in places.windows(3) {
+        assert!((run[0] + run[2] - 2.0 * run[1]).length() < 0.03, "{run:?}");
+    }
+}
+
+#[test]
 fn flights_and_loops_are_in_the_hash_and_the_rate_is_not() {
     let hash = |field: &str, value: Value| {
         try_film(json!({"animation": {"frames": 3, field: value}}))

@@ -1,6 +1,6 @@
 //! What is particular to `interpolation: flight`, and how to tell that a film needs it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use glam::DVec3;
 
@@ -10,6 +10,8 @@ use crate::{Camera, Orbit};
 /// From one frame to the next, more than these is a jump.
 const MOST_ZOOM: f64 = 2.0;
 const MOST_DEGREES: f64 = 30.0;
+
+pub const TARGET: &str = "/camera/lookAt/";
 
 pub fn is_of_the_pose(pointer: &str) -> bool {
     ["/camera/position/", "/camera/up/"]
@@ -46,17 +48,6 @@ pub fn orbit_through(
         track("distance", |orbit| orbit.distance),
         track("roll", |orbit| orbit.roll),
     ]
-}
-
-/// The frames at which any of the camera's position, target and up is keyed.
-pub fn pose_frames(tracks: &BTreeMap<String, Vec<(u32, f64)>>) -> BTreeSet<u32> {
-    let of_the_camera = tracks
-        .iter()
-        .filter(|(pointer, _)| is_of_the_pose(pointer) || pointer.starts_with("/camera/lookAt/"));
-    of_the_camera
-        .flat_map(|(_, keys)| keys)
-        .map(|(frame, _)| *frame)
-        .collect()
 }
 
 /// In a zoom the target moves in step with the view's size, so the nearer end is never further out of the picture

@@ -1,6 +1,9 @@
 //! From an animation and its scene to the scene of each frame.
 
-use std::{collections::BTreeMap, f64::consts::TAU};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    f64::consts::TAU,
+};
 
 use glam::{DQuat, DVec3, DVec4};
 use serde::Deserialize;
@@ -111,13 +114,27 @@ impl Motion {
 
     /// Turns the keys of the camera's position and up into those of an orbit.
     fn fly_along_arcs(&mut self) -> Result<(), ValidationError> {
-        if !self.scene["camera"]["orbit"].is_null()
-            || !self
-                .tracks
-                .keys()
-                .any(|pointer| flight::is_of_the_pose(pointer))
-        {
+        let of_the_pose = self
+            .tracks
+            .iter()
+            .filter(|(pointer, _)| flight::is_of_the_pose(pointer));
+        let frames: BTreeSet<u32> = of_the_pose
+            .flat_map(|(_, keys)| keys)
+            .map(|(frame, _)| *frame)
+            .collect();
+        if frames.is_empty() || !self.scene["camera"]["orbit"].is_null() {
             return Ok(());
+        }
+        // The target must be where each pose took it to be.
+        for (_, keys) in self
+            .tracks
+            .iter_mut()
+            .filter(|(pointer, _)| pointer.starts_with(flight::TARGET))
+        {
+            let at_poses = frames
+                .iter()
+                .map(|frame| (*frame, curve::linear(keys, *frame)));
+            *keys = Vec::from_iter(BTreeMap::from_iter(at_poses.chain(keys.iter().copied())));
         }
         let pose = |frame| {
             (
@@ -125,10 +142,7 @@ impl Motion {
                 self.scene_with(|_, keys| curve::linear(keys, frame)).camera,
             )
         };
-        self.poses = flight::pose_frames(&self.tracks)
-            .into_iter()
-            .map(pose)
-            .collect();
+        self.poses = frames.into_iter().map(pose).collect();
         if let Some((frame, _)) = self
             .poses
             .iter()
@@ -251,8 +265,8 @@ impl Motion {
             });
             flight::view_size(distance, fov)
         };
-        let is_aimed = animation.interpolation == Interpolation::Flight
-            && pointer.starts_with("/camera/lookAt/");
+        let is_aimed =
+            animation.interpolation == Interpolation::Flight && pointer.starts_with(flight::TARGET);
         let in_a_zoom = is_aimed
             .then(|| flight::target_in_a_zoom(keys, frame, view_size))
             .flatten();
