@@ -82,7 +82,7 @@ def scene_of(spec: Fields, mesh: Path) -> Fields:
             "fov": camera["fov"],
             "fov_axis": "y",
             "to_world": place.look_at(camera["position"], [0, 0, 0], [0, 1, 0]),
-            "sampler": {"type": "independent"},
+            "sampler": {"type": "multijitter", "sample_count": 64},
             "film": {"type": "hdrfilm", "width": image["width"], "height": image["height"], "rfilter": {"type": "box"}},
         },
         "sky": {"type": "constant", "radiance": rgb(shading["sky"]["color"])},

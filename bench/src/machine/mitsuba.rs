@@ -2,9 +2,9 @@
 //!
 //! A renderer's noise is the root mean square difference from its own picture with 1024 samples or more.
 
-use std::fs;
+use std::{fs, process::Command};
 
-use quatfarm_tests::{in_repository, process::Program, rig::Render, testbed};
+use quatfarm_tests::{in_repository, rig::Render, testbed};
 
 use crate::{
     harness::{Local, Scores, median},
@@ -12,15 +12,12 @@ use crate::{
 };
 
 pub fn run(scores: &mut Scores) {
-    Program::new(in_repository("tests/testbed/install-python"))
-        .args("mitsuba==3.9.1 scikit-image==0.26.0")
-        .succeed("");
     let ours = Local::this_build();
     let folder = ours.folder.path();
     for name in ["matte-set", "gold-set"] {
         let render = Render::read(&format!("tests/reference/physical/{name}.yaml"));
         fs::write(folder.join("scene.json"), render.text()).unwrap();
-        let printed = std::process::Command::new(testbed().join("python/bin/python"))
+        let printed = Command::new(testbed().join("python/bin/python"))
             .args([
                 in_repository("bench/mitsuba/draw.py"),
                 folder.join("scene.json"),

@@ -56,6 +56,13 @@ spec:
                 description: Makes a film of the scene, as numbered frames.
                 nullable: true
                 properties:
+                  fps:
+                    default: 30.0
+                    description: Frames a second, in a video. It is not part of the hash.
+                    format: double
+                    maximum: 240.0
+                    minimum: 1.0
+                    type: number
                   frames:
                     description: How many frames the film has, 1 to 100000. They are counted from 0.
                     format: int32
@@ -65,11 +72,12 @@ spec:
                   interpolation:
                     default: linear
                     description: |-
-                      linear, or smooth: a curve through the keyframes that starts and ends at rest and never
-                      overshoots. A smooth fov changes by an even factor, as a zoom should.
+                      linear, smooth or flight. smooth is a curve through the keyframes that starts and ends at rest and
+                      never overshoots. flight is for a moving camera, which it turns along arcs and zooms by even factors.
                     enum:
                     - linear
                     - smooth
+                    - flight
                     type: string
                   keyframes:
                     default: []
@@ -113,6 +121,35 @@ spec:
                               x-kubernetes-validations:
                               - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
                                 rule: size(self) <= 3
+                            orbit:
+                              description: >-
+                                Places the camera by angles and a distance from lookAt, in place of position.
+                                up is then its axis.
+                              properties:
+                                azimuth:
+                                  description: >-
+                                    Degrees around up, anticlockwise from above. With the default up, 0 is on the z
+                                    axis and 90 on the x axis.
+                                  maximum: 360000.0
+                                  minimum: -360000.0
+                                  type: number
+                                distance:
+                                  description: How far the camera is from lookAt, above 0.
+                                  exclusiveMinimum: true
+                                  maximum: 1000000000000.0
+                                  minimum: 0.0
+                                  type: number
+                                elevation:
+                                  description: Degrees above the level of lookAt. 90 looks straight down.
+                                  maximum: 360000.0
+                                  minimum: -360000.0
+                                  type: number
+                                roll:
+                                  description: Degrees by which the camera leans to the left.
+                                  maximum: 360000.0
+                                  minimum: -360000.0
+                                  type: number
+                              type: object
                             position:
                               description: Where the camera stands, as [x, y, z]. The solid lies within 2 of the origin.
                               items:
@@ -543,6 +580,12 @@ spec:
                       type: object
                     maxItems: 1000
                     type: array
+                  loop:
+                    default: false
+                    description: >-
+                      Every keyed value goes on to where it began, so that frame 0 follows the last
+                      without a stop.
+                    type: boolean
                   range:
                     description: >-
                       The first and last frame to render, as [first, last]. Unset means all. It is
@@ -630,6 +673,44 @@ spec:
                     x-kubernetes-validations:
                     - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
                       rule: size(self) <= 3
+                  orbit:
+                    description: >-
+                      Places the camera by angles and a distance from lookAt, in place of position.
+                      up is then its axis.
+                    nullable: true
+                    properties:
+                      azimuth:
+                        default: 0.0
+                        description: >-
+                          Degrees around up, anticlockwise from above. With the default up, 0 is on the z
+                          axis and 90 on the x axis.
+                        format: double
+                        maximum: 360000.0
+                        minimum: -360000.0
+                        type: number
+                      distance:
+                        default: 4.0
+                        description: How far the camera is from lookAt, above 0.
+                        exclusiveMinimum: true
+                        format: double
+                        maximum: 1000000000000.0
+                        minimum: 0.0
+                        type: number
+                      elevation:
+                        default: 0.0
+                        description: Degrees above the level of lookAt. 90 looks straight down.
+                        format: double
+                        maximum: 360000.0
+                        minimum: -360000.0
+                        type: number
+                      roll:
+                        default: 0.0
+                        description: Degrees by which the camera leans to the left.
+                        format: double
+                        maximum: 360000.0
+                        minimum: -360000.0
+                        type: number
+                    type: object
                   position:
                     default:
                     - 0.0
@@ -670,10 +751,14 @@ spec:
                 x-kubernetes-validations:
                 - message: "lookAt must differ from position: the camera stands on its target"
                   rule: >-
-                    size(self.position) != 3 || size(self.lookAt) != 3 || [0, 1, 2].exists(i,
-                    self.position[i] != self.lookAt[i])
+                    has(self.orbit) || size(self.position) != 3 || size(self.lookAt) != 3 || [0, 1,
+                    2].exists(i, self.position[i] != self.lookAt[i])
                 - message: up must not be zero or run along the view from position to lookAt
-                  rule: "[self.position, self.lookAt, self.up].exists(v, size(v) != 3) || [0, 1, 2].all(i, self.position[i] == self.lookAt[i]) || [0, 1, 2].exists(i, (self.lookAt[i] - self.position[i]) * self.up[(i + 1) % 3] != (self.lookAt[(i + 1) % 3] - self.position[(i + 1) % 3]) * self.up[i])"
+                  rule: >-
+                    has(self.orbit) || [self.position, self.lookAt, self.up].exists(v, size(v) !=
+                    3) || [0, 1, 2].all(i, self.position[i] == self.lookAt[i]) || [0, 1, 2].exists(i,
+                    (self.lookAt[i] - self.position[i]) * self.up[(i + 1) % 3] != (self.lookAt[(i +
+                    1) % 3] - self.position[(i + 1) % 3]) * self.up[i])
               fractal:
                 description: The quaternion Julia set to draw.
                 properties:
@@ -1006,6 +1091,11 @@ spec:
                       x-kubernetes-validations:
                       - message: "needs 3 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
                         rule: size(self) <= 3
+                    followsCamera:
+                      description: |-
+                        The light keeps its place in the picture. position and radius are then those that it would have with the
+                        default camera, so [0, 0, 4] is at the camera.
+                      type: boolean
                     intensity:
                       default: 1.0
                       description: A factor on the light's colour.
