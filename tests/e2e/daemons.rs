@@ -6,7 +6,7 @@ use quatfarm_tests::{
     process::{Process, Program},
     rig::{Render, Rig},
     servers::make_certificates,
-    wait::until_true,
+    wait::{until, until_true},
 };
 use serde_json::Value;
 
@@ -113,10 +113,6 @@ fn a_farm_runs_on_tls_with_credentials_and_a_folder() {
             )),
         )
     };
-    // What a stitcher leaves that is killed in mid-write, of a render that has since been deleted.
-    let orphan = rig.path("my images/_segments/0123456789abcdef");
-    std::fs::create_dir_all(&orphan).unwrap();
-    std::fs::write(orphan.join("draft-0#1"), "half an image").unwrap();
     let daemons = [
         rig.launch("operator", secured("operator")),
         rig.launch(
@@ -140,12 +136,22 @@ fn a_farm_runs_on_tls_with_credentials_and_a_folder() {
     );
     assert!(Picture::decode(&std::fs::read(file).unwrap()) == Picture::local(&render.text()));
 
-    until_true("the segments' folder to be empty", || {
-        std::fs::read_dir(rig.path("my images/_segments"))
-            .unwrap()
-            .count()
-            == 0
-    });
+    // What a stitcher leaves that is killed in mid-write, of a render that is over, and the same of another farm.
+    let log = daemons[1].log();
+    let mut words = log.split(|letter: char| !letter.is_ascii_hexdigit());
+    let [own, foreign] = [
+        words.find(|word| word.len() == 26).unwrap(),
+        "0123456789abcdef",
+    ]
+    .map(|job| rig.path(&format!("my images/_segments/{job}")));
+    for folder in [&foreign, &own] {
+        until("a draft to be left", || {
+            std::fs::create_dir_all(folder)?;
+            std::fs::write(folder.join("draft-0#1"), "half an image")
+        });
+    }
+    until_true("its own segments to go", || !own.exists());
+    assert!(foreign.exists());
 
     daemons[3].wait_for_log("authorization violation");
     assert_eq!(daemons[3].endpoint("/readyz").0, 503);

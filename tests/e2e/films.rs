@@ -314,7 +314,7 @@ fn a_flight_becomes_a_video_with_the_right_colours() {
     let local = folder.join("film.mp4");
 
     let refusal = render_into(&local, "")
-        .env("PATH", &folder)
+        .under(Program::new("env").arg("PATH=/nowhere"))
         .fail(1, &film.text());
     assert!(
         refusal.contains("needs ffmpeg") && fs::read_dir(&folder).unwrap().count() == 0,
@@ -370,7 +370,7 @@ fn a_camera_that_jumps_is_warned_of_here_and_in_the_status() {
         json!(rig.wait_for_success(&film)).to_string(),
     ] {
         assert!(
-            said.contains("the camera jumps at frame 2") && said.contains("flight"),
+            said.contains("the camera jumps at frame 3") && said.contains("flight"),
             "{said}"
         );
     }

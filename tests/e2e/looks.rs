@@ -236,8 +236,8 @@ fn an_exr_has_the_albedo_and_the_camera_s_matrices() {
                 .collect()
         };
         // The last row is where the origin goes: 4 in front of the camera, and to the picture's middle.
-        assert_eq!(matrix("worldtocamera")[12..], [0.0, 0.0, 4.0, 1.0]);
-        assert_eq!(matrix("worldtoNDC")[12..], [2.0, 2.0, 3.0, 4.0]);
+        assert_eq!(matrix("worldToCamera")[12..], [0.0, 0.0, 4.0, 1.0]);
+        assert_eq!(matrix("worldToNDC")[12..], [2.0, 2.0, 3.0, 4.0]);
     }
 }
 

@@ -50,13 +50,13 @@ fn an_applied_example_becomes_the_reference_picture() {
     let table = kubectl("get jr -o wide");
     let cells: Vec<&str> = table.split_whitespace().collect();
     assert_eq!(
-        cells[..7],
+        cells[..8],
         [
-            "NAME", "PHASE", "PROGRESS", "WORKERS", "DURATION", "AGE", "OUTPUT"
+            "NAME", "PHASE", "PROGRESS", "WORKERS", "DURATION", "REASON", "AGE", "OUTPUT"
         ]
     );
     assert_eq!(
-        (&cells[7..11], cells[13]),
+        (&cells[8..12], cells[15]),
         (&["paper-1", "Succeeded", "100%", "1"][..], url.as_str())
     );
     until_true("the event", || {

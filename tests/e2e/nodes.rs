@@ -49,6 +49,8 @@ fn daemons_leave_a_server_that_is_parted_from_its_cluster() {
     rig.leader_of("QUATFARM_TILES");
     links.iter().for_each(Proxy::heal);
     rig.routes.of(0).for_each(Proxy::part);
+    // The server takes this long to admit that it is alone.
+    pause(20.0);
     rig.assert_comes_whole(&render);
 }
 

@@ -5,11 +5,16 @@
 //! since the old one cannot even be told to reconnect once its buffers are full.
 
 use std::{
-    sync::{Arc, atomic::AtomicUsize},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
     time::Duration,
 };
 
-use async_nats::{Event, Message, Subject, jetstream};
+use async_nats::{
+    Event, Message, ReconnectToServer, Server, Subject, connection::State, jetstream,
+};
 use bytes::Bytes;
 use futures::{StreamExt, stream, stream::BoxStream};
 use tokio::{
@@ -61,6 +66,27 @@ pub(crate) struct Link {
     pub jetstream: jetstream::Context,
     /// Another has taken its place.
     retired: CancellationToken,
+    rota: Arc<Rota>,
+}
+
+/// Left to itself, the client goes back to the server that has failed it least, even if that one is of no use.
+#[derive(Default)]
+struct Rota {
+    is_wanted: AtomicBool,
+    turn: AtomicUsize,
+}
+
+impl Rota {
+    fn next(&self, servers: &[Server]) -> Option<ReconnectToServer> {
+        self.is_wanted
+            .swap(false, Ordering::Relaxed)
+            .then(|| ReconnectToServer {
+                addr: servers[self.turn.fetch_add(1, Ordering::Relaxed) % servers.len()]
+                    .addr
+                    .clone(),
+                delay: None,
+            })
+    }
 }
 
 impl Queue {
@@ -125,16 +151,23 @@ impl Queue {
     /// A server that is parted from its cluster still answers, and is of no use.
     pub fn try_another_server(&self) {
         let Ok(Link {
-            client, retired, ..
+            client,
+            retired,
+            rota,
+            ..
         }) = self.live_link()
         else {
             return;
         };
         let parted = client.server_info();
-        // The client picks a server at random.
+        // One server can have several addresses.
         tokio::spawn(retired.run_until_cancelled_owned(async move {
             for _ in 0..MOST_PICKS {
-                if parted.cluster.is_some() && client.server_info().server_id == parted.server_id {
+                if parted.cluster.is_some()
+                    && client.connection_state() == State::Connected
+                    && client.server_info().server_id == parted.server_id
+                {
+                    rota.is_wanted.store(true, Ordering::Relaxed);
                     let _ = client.force_reconnect().await;
                     sleep(PICK_EVERY).await;
                 }
@@ -236,7 +269,8 @@ impl Dialer {
 
     async fn dial(&self) -> Result<Link, QueueError> {
         let role = format!("{:?}", self.role).to_lowercase();
-        let retired = CancellationToken::new();
+        let (retired, rota) = (CancellationToken::new(), Arc::<Rota>::default());
+        let picker = rota.clone();
         let (address, outage, is_over) =
             (self.servers.join(","), self.outage.clone(), retired.clone());
         let client = (self.options.clone().security().await?)
@@ -248,6 +282,9 @@ impl Dialer {
             .request_timeout(Some(CALL_TIMEOUT))
             .reconnect_delay_callback(|attempt| {
                 RECONNECT_STEP * attempt.saturating_sub(1).min(LONGEST_RECONNECT_STEPS) as u32
+            })
+            .reconnect_to_server_callback(move |servers, _| {
+                std::future::ready(picker.next(&servers))
             })
             .event_callback(move |event| {
                 if !is_over.is_cancelled() {
@@ -264,6 +301,7 @@ impl Dialer {
             client,
             jetstream,
             retired,
+            rota,
         })
     }
 
