@@ -63,7 +63,7 @@ impl EngineFlags {
                 .and_then(|threads| NonZeroUsize::new(threads.into())),
             gpus: self.gpu.unwrap_or_default(),
             allow_software_gpu: self.allow_software_gpu,
-            starts_early: false,
+            cost: None,
         }
     }
 }

@@ -18,7 +18,7 @@ fn open_blocks(@builtin(global_invocation_id) id: vec3u) {
         if clear_way() < MISS {
             for (var member = 0u; member < BLOCK_PIXELS; member++) {
                 let inside = all(blocks[block].corner + member_at(member) < strips[s].size);
-                blocks[block].pixels[member] = new_pixel(select(MISS, clear_way(), inside));
+                store_clear(block, member, select(MISS, clear_way(), inside));
             }
             atomicStore(&blocks[block].shadows, 0u);
             keep_open(block);
@@ -32,7 +32,7 @@ fn open_blocks(@builtin(global_invocation_id) id: vec3u) {
 fn open_pixels(@builtin(global_invocation_id) id: vec3u) {
     if starts(id, now.threads) {
         let spot = spot_of(thread);
-        blocks[spot.block].pixels[spot.member].clear = clear_way();
+        store_clear(spot.block, spot.member, clear_way());
         sign_off();
     }
 }
@@ -42,10 +42,13 @@ fn open_pixels(@builtin(global_invocation_id) id: vec3u) {
 fn gather(@builtin(global_invocation_id) id: vec3u) {
     if starts(id, now.threads) {
         let spot = spot_of(thread * now.samples);
-        var pixel = blocks[spot.block].pixels[spot.member];
+        var pixel = load_pixel(spot.block, spot.member);
+        if now.first_sample == 0u {
+            pixel = new_pixel(pixel.clear);
+        }
         var twin = vec3(0.0);
         for (var number = 0u; number < now.samples; number++) {
-            let found = samples[thread * now.samples + number];
+            let found = load_sample(thread * now.samples + number);
             if found.tolerance > 0.0 {
                 pixel.fading += found.coverage * (1.0 - found.coverage);
                 pixel.depth = min(pixel.depth, dot(found.point - strips[s].base, strips[s].forward));
@@ -61,7 +64,7 @@ fn gather(@builtin(global_invocation_id) id: vec3u) {
             }
             twin = color;
         }
-        blocks[spot.block].pixels[spot.member] = pixel;
+        store_pixel(spot.block, spot.member, pixel);
         count_lanes(0u, 30u * now.samples);
         sign_off();
     }
@@ -84,7 +87,7 @@ fn too_noisy(block: u32, taken: f32) -> bool {
     var variance = 0.0;
     var suspects = 0.0;
     for (var member = 0u; member < BLOCK_PIXELS; member++) {
-        let pixel = blocks[block].pixels[member];
+        let pixel = load_pixel(block, member);
         let mean = min(pixel.color / taken, vec3(BRIGHTEST));
         let relative = min((pixel.squares / taken - mean * mean) / (mean + DARK / strips[s].gain), vec3(BRIGHTEST));
         let coverage = pixel.hits / taken;

@@ -1,63 +1,14 @@
 // What the passes share. `Strip`, `Pass` and `Counts` are generated from the tracer's gpu/layout.rs,
 // which also has the sizes of the structs here.
 
-// A ray or a cone on its way. See `Rays` in the tracer's cpu/ray.rs.
-struct Ray {
-    origin: vec3f,
-    end: f32,
-    direction: vec3f,
-    width: f32,
-    // The point to try next, the last one that was kept, and the radius of its ball.
-    next: f32,
-    kept: f32,
-    ball: f32,
-    widening: f32,
-    flare: f32,
-    waist: f32,
-    strip: u32,
-    // Its result's index in `ways`.
-    place: u32,
-}
-
-struct Sample {
-    point: vec3f,
-    // Zero if the ray hit nothing.
-    tolerance: f32,
-    // Of the ray, and once it is shaded the albedo.
-    direction: vec3f,
-    openness: f32,
-    normal: vec3f,
-    doubt: f32,
-    // The surface's colour, and after `shade` the light that it sends back.
-    color: vec3f,
-    // How much of the background it hides.
-    coverage: f32,
-}
-
-// See `Pixel` in the tracer's cpu/blocks.rs.
-struct Pixel {
-    color: vec3f,
-    hits: f32,
-    squares: vec3f,
-    depth: f32,
-    normal: vec3f,
-    clear: f32,
-    albedo: vec3f,
-    fading: f32,
-}
-
-fn new_pixel(clear: f32) -> Pixel {
-    return Pixel(vec3(0.0), 0.0, vec3(0.0), MISS, vec3(0.0), clear, vec3(0.0), 0.0);
-}
-
 struct Block {
     corner: vec2u,
     strip: u32,
-    // Samples so far. Without any, `pixels` holds rubbish.
+    // Samples so far. Without any, a pixel holds only how far its rays are clear.
     taken: u32,
     // For each lamp, a bit that says that a ray was blocked, and 8 higher, that one got through.
     shadows: atomic<u32>,
-    pixels: array<Pixel, BLOCK_PIXELS>,
+    sums: array<array<vec4f, BLOCK_PIXELS>, 4>,
 }
 
 struct Tally {
@@ -71,12 +22,14 @@ struct Tally {
 @group(0) @binding(2) var<storage, read_write> tally: Tally;
 @group(0) @binding(3) var<storage, read_write> blocks: array<Block>;
 // Two queues of `now.queue_length`, which marching passes read and write in turn.
-@group(0) @binding(4) var<storage, read_write> rays: array<Ray>;
+@group(0) @binding(4) var<storage, read_write> rays: array<RayBundle>;
 // Where each ray stopped, or `MISS`.
 @group(0) @binding(5) var<storage, read_write> ways: array<f32>;
-@group(0) @binding(6) var<storage, read_write> samples: array<Sample>;
+@group(0) @binding(6) var<storage, read_write> samples: array<SampleBundle>;
 // The files' rows, and after them each developed pixel's channels, one to a word.
 @group(0) @binding(7) var<storage, read_write> output: array<u32>;
+// The files' rows come only after the last path has ended, so they share a buffer.
+@group(0) @binding(7) var<storage, read_write> paths: array<PathBundle>;
 // The size of the dispatch that marches each queue. No pass may write to the buffer that holds its
 // own size, so the even queues have one and the odd ones another.
 @group(0) @binding(8) var<storage, read_write> groups: array<array<atomic<u32>, 3>>;

@@ -71,7 +71,7 @@ fn block_cones(@builtin(global_invocation_id) id: vec3u) {
 fn pixel_cones(@builtin(global_invocation_id) id: vec3u) {
     if starts(id, now.threads) {
         let spot = spot_of(thread);
-        launch_cone(corner_of(spot), 1u, blocks[spot.block].pixels[spot.member].clear, first_share(BLOCK));
+        launch_cone(corner_of(spot), 1u, load_pixel(spot.block, spot.member).clear, first_share(BLOCK));
         sign_off();
     }
 }
@@ -83,7 +83,7 @@ struct Sight {
 
 fn sight_of(spot: Spot) -> Sight {
     let point = middle_of(corner_of(spot), 1u) + sample_offset(spot.sample);
-    var ray = camera_ray(point, blocks[spot.block].pixels[spot.member].clear, strips[s].tolerance_per_distance);
+    var ray = camera_ray(point, load_pixel(spot.block, spot.member).clear, strips[s].tolerance_per_distance);
     if strips[s].aperture > 0.0 {
         let on_lens = in_disc(dice_of(spot), spot.sample, LENS) * strips[s].aperture;
         let aside = strips[s].right * on_lens.x + strips[s].up * on_lens.y;

@@ -23,8 +23,8 @@ fn develop_pixel(spot: Spot, first: u32) {
     let taken = blocks[spot.block].taken;
     let channel_count = strips[s].channel_count;
     var pixel = new_pixel(MISS);
-    if taken > 0u && blocks[spot.block].pixels[spot.member].hits > 0.0 {
-        pixel = blocks[spot.block].pixels[spot.member];
+    if taken > 0u && load_pixel(spot.block, spot.member).hits > 0.0 {
+        pixel = load_pixel(spot.block, spot.member);
         if atomicLoad(&tally.counts.hits[s]) == 0u {
             atomicStore(&tally.counts.hits[s], 1u);
         }

@@ -3,6 +3,7 @@
 
 pub const SOURCE: &str = concat!(
     include_str!("buffers.wgsl"),
+    include_str!("records.wgsl"),
     include_str!("sampling.wgsl"),
     include_str!("formula.wgsl"),
     include_str!("orbit.wgsl"),

@@ -2,26 +2,9 @@
 //
 // Each bounce is `scatter`, `path_rays` and a march. `arrive` then lists the paths that go on, so that lanes stay full.
 
-struct Path {
-    // Of both rays. After `arrive`, it is the next vertex.
-    origin: vec3f,
-    tolerance: f32,
-    to_light: Aim,
-    // Its reach ends on the floor, and its reward is the path's throughput.
-    bounce: Aim,
-    least_alpha: f32,
-    // `SOLID` also stands for a face, until `scatter` has looked.
-    finish: u32,
-    // Not of this path: an entry in each of two lists, of those at this bounce and those at the next.
-    listed: array<u32, 2>,
-}
-
-// The files' rows come only after the last path has ended, so they share a buffer.
-@group(0) @binding(7) var<storage, read_write> paths: array<Path>;
-
 // The path of this place in the list. It also sets `s`.
 fn path_at(place: u32) -> u32 {
-    let index = select(paths[place].listed[now.depth % 2u], place, now.depth == 0u);
+    let index = select(paths[place / BUNDLE].listed[now.depth % 2u][place % BUNDLE], place, now.depth == 0u);
     spot_of(index);
     return index;
 }
@@ -77,8 +60,8 @@ fn first_vertices(@builtin(global_invocation_id) id: vec3u) {
             found.color = emitted(vec3(0.0), ray.direction, MISS, CERTAIN, true) * (1.0 - found.coverage);
             found.coverage = 1.0;
         }
-        paths[thread] = path;
-        samples[thread] = found;
+        store_path(thread, path);
+        store_sample(thread, found);
         count_lanes(0u, 220u);
         sign_off();
     }
@@ -89,7 +72,7 @@ fn scatter(@builtin(global_invocation_id) id: vec3u) {
     if starts(id, now.threads) {
         if thread < live_paths() {
             let index = path_at(thread);
-            if paths[index].tolerance > 0.0 {
+            if load_path(index).tolerance > 0.0 {
                 leave(index);
             }
         }
@@ -99,7 +82,7 @@ fn scatter(@builtin(global_invocation_id) id: vec3u) {
 
 fn leave(index: u32) {
     let spot = spot_of(index);
-    let path = paths[index];
+    let path = load_path(index);
     var normal = strips[s].lighting.floor_normal;
     var finish = strips[s].lighting.finishes[path.finish];
     if path.finish == SOLID {
@@ -115,10 +98,8 @@ fn leave(index: u32) {
     }
     let throughput = path.bounce.reward;
     if now.depth == 0u && path.finish != CATCHER {
-        samples[index].point = path.origin;
-        samples[index].tolerance = path.tolerance;
-        samples[index].normal = normal;
-        samples[index].direction = finish.color * throughput;
+        let first = load_sample(index);
+        store_sample(index, Sample(path.origin, path.tolerance, finish.color * throughput, 0.0, normal, 0.0, first.color, first.coverage));
     }
     let material = new_material(finish, normal, path.bounce.direction, path.least_alpha);
     let origin = path.origin + normal * (LIFT * path.tolerance);
@@ -132,9 +113,9 @@ fn leave(index: u32) {
     let direction = bounce(material, path_pair(spot, TO_BOUNCE));
     let reflected = reflect_light(material, direction);
     let reward = throughput * reflected.rgb / max(reflected.w, 1e-20);
-    paths[index].origin = origin;
-    paths[index].to_light = to_light;
-    paths[index].bounce = Aim(direction, max(floor_way(origin, direction), 0.0) * f32(largest(reward) > 0.0), reward, reflected.w);
+    let bounced = Aim(direction, max(floor_way(origin, direction), 0.0) * f32(largest(reward) > 0.0), reward, reflected.w);
+    store_path(index, Path(origin, path.tolerance, to_light, bounced, path.least_alpha, path.finish));
+    store_aim(index, to_light);
     count_lanes(1u, 600u);
 }
 
@@ -145,12 +126,14 @@ fn path_rays(@builtin(global_invocation_id) id: vec3u) {
         let live = live_paths();
         if thread < live * now.path_rays {
             let index = path_at(thread % live);
-            var sent = paths[index].bounce;
+            var sent = load_path(index).bounce;
             if thread >= live {
-                sent = paths[index].to_light;
+                sent = load_path(index).to_light;
             }
-            var ray = new_ray(paths[index].origin, sent.direction, 0.0, RELAXED * paths[index].tolerance, strips[s].lighting.widening);
-            ray.end = sent.reach;
+            let path = load_path(index);
+            var ray = new_ray(path.origin, sent.direction, 0.0, RELAXED * path.tolerance, strips[s].lighting.widening);
+            // A path that met nothing was never aimed.
+            ray.end = select(0.0, sent.reach, path.tolerance > 0.0);
             clip(&ray);
             count_lanes(0u, 90u);
             launch(ray);
@@ -163,7 +146,7 @@ fn path_rays(@builtin(global_invocation_id) id: vec3u) {
 fn arrive(@builtin(global_invocation_id) id: vec3u) {
     if starts(id, now.threads) {
         let index = path_at(thread);
-        if paths[index].tolerance > 0.0 {
+        if load_path(index).tolerance > 0.0 {
             arrive_on(index);
         }
         sign_off();
@@ -171,7 +154,8 @@ fn arrive(@builtin(global_invocation_id) id: vec3u) {
 }
 
 fn arrive_on(index: u32) {
-    let path = paths[index];
+    var path = load_path(index);
+    let found = load_sample(index);
     let bounced = path.bounce;
     let way = min(ways[thread], bounced.reach);
     let is_hidden = now.path_rays > 1u && ways[now.threads + thread] < MISS;
@@ -179,20 +163,23 @@ fn arrive_on(index: u32) {
     count_lanes(0u, 200u);
     if path.finish == CATCHER {
         let possible = path.to_light.reward + bounced.reward * emitted(path.origin, bounced.direction, MISS, bounced.density, false);
-        samples[index].coverage = mean(possible - gained) / open_light(path.origin);
+        store_light(index, found.color, mean(possible - gained) / open_light(path.origin));
         return;
     }
-    samples[index].color += gained * select(min(strips[s].lighting.brightest_bounce / max(largest(gained), 1e-20), 1.0), 1.0, now.depth == 0u);
+    let kept = select(min(strips[s].lighting.brightest_bounce / max(largest(gained), 1e-20), 1.0), 1.0, now.depth == 0u);
+    store_light(index, found.color + gained * kept, found.coverage);
 
     let survival = min(SURVIVAL * largest(bounced.reward), 1.0);
     if now.depth < strips[s].lighting.bounces && way < MISS && path_number(spot_of(index), TO_SURVIVE) < survival {
         let on_floor = bounced.reach < ways[thread];
         let tolerance = max(RELAXED * path.tolerance + strips[s].lighting.widening * way, path.tolerance);
-        paths[index].origin = path.origin + bounced.direction * way;
-        paths[index].tolerance = select(tolerance, strips[s].lighting.floor_tolerance, on_floor);
-        paths[index].finish = select(SOLID, FLOOR, on_floor);
-        paths[index].bounce.reward = bounced.reward / survival;
-        paths[index].least_alpha = max(path.least_alpha, BLURRED_ALPHA * inverseSqrt(max(bounced.density, 1.0)));
-        paths[atomicAdd(&tally.counts.paths, 1u)].listed[(now.depth + 1u) % 2u] = index;
+        path.origin += bounced.direction * way;
+        path.tolerance = select(tolerance, strips[s].lighting.floor_tolerance, on_floor);
+        path.finish = select(SOLID, FLOOR, on_floor);
+        path.bounce.reward = bounced.reward / survival;
+        path.least_alpha = max(path.least_alpha, BLURRED_ALPHA * inverseSqrt(max(bounced.density, 1.0)));
+        store_path(index, path);
+        let place = atomicAdd(&tally.counts.paths, 1u);
+        paths[place / BUNDLE].listed[(now.depth + 1u) % 2u][place % BUNDLE] = index;
     }
 }

@@ -16,7 +16,7 @@ fn phong(found: Sample, lamp: u32) -> vec4f {
 fn shade(@builtin(global_invocation_id) id: vec3u) {
     if starts(id, now.threads) {
         let spot = spot_of(thread);
-        let found = samples[thread];
+        var found = load_sample(thread);
         var light = found.color * strips[s].ambient;
         var missed = 0.0;
         for (var lamp = 0u; lamp < now.lamps; lamp++) {
@@ -30,9 +30,10 @@ fn shade(@builtin(global_invocation_id) id: vec3u) {
                 count_lanes(lamp, 80u);
             }
         }
-        samples[thread].direction = found.color;
-        samples[thread].color = light * found.openness;
-        samples[thread].doubt = missed * DOUBT * found.openness;
+        found.direction = found.color;
+        found.color = light * found.openness;
+        found.doubt = missed * DOUBT * found.openness;
+        store_sample(thread, found);
         sign_off();
     }
 }

@@ -25,8 +25,8 @@ fn shadow(@builtin(global_invocation_id) id: vec3u) {
         let lamp = (now.first_ray + thread / now.all_samples) % now.lamps;
         let number = (now.first_ray + thread / now.all_samples) / now.lamps;
         let spot = spot_of(index);
-        if number < rays_sent(spot, lamp) && faces(samples[index], lamp) {
-            launch_shadow(samples[index], spot, lamp, number, shadow_place(number, lamp, index));
+        if number < rays_sent(spot, lamp) && faces(load_sample(index), lamp) {
+            launch_shadow(load_sample(index), spot, lamp, number, shadow_place(number, lamp, index));
         }
         sign_off();
     }
@@ -58,7 +58,7 @@ fn find_penumbrae(@builtin(global_invocation_id) id: vec3u) {
         let block = spot_of(thread).block;
         var verdicts = 0u;
         for (var lamp = 0u; lamp < now.lamps; lamp++) {
-            if faces(samples[thread], lamp) {
+            if faces(load_sample(thread), lamp) {
                 verdicts |= select(1u, 0x100u, ways[shadow_place(0u, lamp, thread)] >= MISS) << lamp;
             }
         }

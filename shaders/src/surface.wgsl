@@ -22,7 +22,7 @@ fn surface(@builtin(global_invocation_id) id: vec3u) {
                 found.openness = openness(found, spot);
             }
         }
-        samples[thread] = found;
+        store_sample(thread, found);
         sign_off();
     }
 }

@@ -66,7 +66,7 @@ fn textbook(@builtin(global_invocation_id) id: vec3u) {
             }
         }
     }
-    blocks[spot.block].pixels[spot.member] = pixel;
+    store_pixel(spot.block, spot.member, pixel);
     blocks[spot.block].taken = strips[s].samples;
     sign_off();
 }

@@ -115,7 +115,8 @@ fn with_engines<'a>(
     for run in manifests.chunk_by(|a, b| backend(a) == backend(b)) {
         let options = flags.with_backend(backend(&run[0])).options();
         let engine = Engine::new(Options {
-            starts_early,
+            cost: starts_early
+                .then(|| run.iter().map(|manifest| manifest.render.film.cost()).sum()),
             ..options
         })?;
         for manifest in run {

@@ -6,6 +6,7 @@ use std::{
     io::{BufRead, BufReader},
     num::NonZeroUsize,
     sync::Arc,
+    thread,
     time::Duration,
 };
 
@@ -20,6 +21,8 @@ use crate::{Crew, EngineError, gpu_check::open_checked};
 const SIMD_VARIABLE: &str = "QUATFARM_SIMD";
 /// A render that the CPU finishes in this time never waits for a GPU's shader compiler.
 const HEAD_START: Duration = Duration::from_millis(100);
+/// What a thread traces in the third of a second that a GPU takes to start. Less work is not worth looking for one.
+const QUICK_COST: f64 = 1e7;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Backend {
@@ -40,8 +43,9 @@ pub struct Options {
     pub threads: Option<NonZeroUsize>,
     /// Lets [`Backend::Gpu`], or a choice of `gpus`, take an adapter that runs on the CPU.
     pub allow_software_gpu: bool,
-    /// Under [`Backend::Auto`] the CPU starts at once, and each GPU joins when it has passed its check.
-    pub starts_early: bool,
+    /// Of all the work, if that is known, in the unit of [`quatfarm_scene::row_cost`]. Under [`Backend::Auto`] the
+    /// CPU then starts at once, and each GPU joins when it has passed its check.
+    pub cost: Option<f64>,
 }
 
 pub enum Tracer {
@@ -57,6 +61,16 @@ pub enum Tracer {
     },
 }
 
+impl Options {
+    fn is_quick(&self) -> bool {
+        let threads = self
+            .threads
+            .or_else(|| thread::available_parallelism().ok());
+        self.cost
+            .is_some_and(|cost| cost < QUICK_COST * threads.map_or(1, NonZeroUsize::get) as f64)
+    }
+}
+
 impl Tracer {
     pub(crate) fn choose(options: &Options) -> Result<Tracer, EngineError> {
         let level = simd_level(env::var(SIMD_VARIABLE).unwrap_or_default().as_str())?;
@@ -64,6 +78,9 @@ impl Tracer {
             Backend::Reference => Ok(Tracer::Reference),
             Backend::Cpu => Ok(Tracer::Cpu(level)),
             Backend::Gpu => Ok(Self::on_gpus(options, level)?),
+            Backend::Auto if options.gpus == GpuChoice::Best && options.is_quick() => {
+                Ok(Tracer::Cpu(level))
+            }
             Backend::Auto => match Self::on_gpus(options, level) {
                 Err(reason @ (NoGpu::NoAdapter | NoGpu::OnlySoftware(_))) => {
                     tracing::debug!("tracing on the CPU: {reason}");
@@ -79,7 +96,7 @@ impl Tracer {
         let is_asked_for = !cpu_helps || options.gpus != GpuChoice::Best;
         let adapters = gpu::find(&options.gpus, options.allow_software_gpu && is_asked_for)?;
         let (mut crew, mut count) = (Crew::default(), adapters.len());
-        let waits = !(cpu_helps && options.starts_early);
+        let waits = !(cpu_helps && options.cost.is_some());
         let delay = if waits { Duration::ZERO } else { HEAD_START };
         let start =
             |adapter| crew.add_gpu(delay, move |goes_on| open_checked(&adapter, level, goes_on));

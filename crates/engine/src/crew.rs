@@ -7,10 +7,10 @@ use std::{
         mpsc::{self, Receiver},
     },
     thread::{self, JoinHandle},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use quatfarm_scene::{Frame, Rows};
+use quatfarm_scene::{Frame, Rows, row_cost};
 use quatfarm_tracer::{
     TraceError,
     gpu::{Batches, Gpu, NoGpu},
@@ -27,6 +27,10 @@ const CANCEL_CHECK: Duration = Duration::from_millis(20);
 /// A CPU thread that a GPU has overtaken rests, ever longer, and leaves its core to compression.
 const FIRST_REST: Duration = Duration::from_millis(2);
 const LONGEST_REST: Duration = Duration::from_secs(1);
+/// Beside GPUs that are this many times as fast as all CPU threads, those only hold up rows and their compression.
+const OUTCLASSED: f64 = 3.0;
+/// What is left of a side's record after each strip. Rows of background say little about the next ones.
+const MEMORY: f64 = 0.9;
 
 #[derive(Default)]
 pub struct Crew {
@@ -46,7 +50,35 @@ struct Shared {
 struct State {
     board: Board,
     gpus: Vec<Arc<Gpu>>,
+    helpers: usize,
+    /// For each side.
+    done: [Done; 2],
     is_closed: bool,
+}
+
+/// The cost of the rows that a side has traced lately, and the seconds that one GPU or thread took for them.
+#[derive(Clone, Copy, Default)]
+struct Done {
+    cost: f64,
+    seconds: f64,
+}
+
+impl State {
+    fn note(&mut self, side: Side, order: Option<&Order>, time: Duration) {
+        let done = &mut self.done[side as usize];
+        done.cost = MEMORY * done.cost
+            + order.map_or(0.0, |order| {
+                row_cost(&order.frame) as f64 * f64::from(order.rows.len())
+            });
+        done.seconds = MEMORY * done.seconds + time.as_secs_f64();
+    }
+
+    /// Not until both sides have been timed.
+    fn is_cpu_outclassed(&self) -> bool {
+        let rate = |side: Side| self.done[side as usize].cost / self.done[side as usize].seconds;
+        rate(Side::Gpu) * self.gpus.len() as f64
+            > OUTCLASSED * rate(Side::Cpu) * self.helpers as f64
+    }
 }
 
 /// Rows on their way. Dropping it stops the work on them.
@@ -95,11 +127,17 @@ impl Crew {
         &mut self,
         render: impl Fn(&Frame, Rows, &AtomicBool) -> Result<Rendered, TraceError> + Send + 'static,
     ) {
+        self.shared.lock().helpers += 1;
         self.spawn("helper", move |shared| {
             let mut rest = Duration::ZERO;
             while let Some(order) = shared.take(Side::Cpu, |_, _| 1).pop() {
+                let start = Instant::now();
                 let band = render(&order.frame, order.rows, &order.is_over).map(Answer::Band);
-                rest = match order.answer(band) {
+                let was_first = order.answer(band);
+                shared
+                    .lock()
+                    .note(Side::Cpu, was_first.then_some(&order), start.elapsed());
+                rest = match was_first {
                     true => Duration::ZERO,
                     false => (2 * rest).clamp(FIRST_REST, LONGEST_REST),
                 };
@@ -163,6 +201,12 @@ impl Shared {
     fn take(&self, side: Side, count: impl Fn(&[&Order], usize) -> usize) -> Vec<Arc<Order>> {
         let mut state = self.lock();
         while !state.is_closed {
+            if side == Side::Cpu && state.is_cpu_outclassed() {
+                state = (self.closing.wait_timeout(state, LONGEST_REST))
+                    .expect("no thread has panicked")
+                    .0;
+                continue;
+            }
             let threads = THREADS_PER_GPU * state.gpus.len().max(1);
             let taken =
                 (state.board).take(side, |offered, all| count(offered, all.div_ceil(threads)));
@@ -192,29 +236,30 @@ impl Shared {
             if orders.is_empty() {
                 return;
             }
-            trace_and_answer(&mut batches, &orders);
+            self.trace_and_answer(&mut batches, &orders);
         }
     }
-}
 
-fn trace_and_answer(batches: &mut Batches, orders: &[Arc<Order>]) {
-    let pieces: Vec<_> = orders
-        .iter()
-        .map(|order| (&order.frame, order.rows))
-        .collect();
-    match batches.trace(&pieces, &|| orders.iter().any(|order| order.is_wanted())) {
-        Ok(all) => {
-            for (order, traced) in orders.iter().zip(all) {
-                order.answer(Ok(Answer::Lines(traced)));
+    fn trace_and_answer(&self, batches: &mut Batches, orders: &[Arc<Order>]) {
+        let pieces: Vec<_> = orders
+            .iter()
+            .map(|order| (&order.frame, order.rows))
+            .collect();
+        match batches.trace(&pieces, &|| orders.iter().any(|order| order.is_wanted())) {
+            Ok(all) => {
+                for (order, traced) in orders.iter().zip(all) {
+                    self.lock().note(Side::Gpu, Some(order), traced.time);
+                    order.answer(Ok(Answer::Lines(traced)));
+                }
             }
-        }
-        // Only the rows with that ray may fail.
-        Err(TraceError::TooManySteps(_)) if orders.len() > 1 => {
-            (orders.chunks(1)).for_each(|alone| trace_and_answer(batches, alone));
-        }
-        Err(error) => {
-            for order in orders {
-                order.answer(Err(error.clone()));
+            // Only the rows with that ray may fail.
+            Err(TraceError::TooManySteps(_)) if orders.len() > 1 => {
+                (orders.chunks(1)).for_each(|alone| self.trace_and_answer(batches, alone));
+            }
+            Err(error) => {
+                for order in orders {
+                    order.answer(Err(error.clone()));
+                }
             }
         }
     }

@@ -11,7 +11,7 @@ use crate::{Engine, EngineError, Rendered, Timings, engine::start_pool, in_order
 const MOST_BYTES_IN_FLIGHT: u64 = 48 << 20;
 /// So that one slow tile does not leave the other threads idle.
 const TILES_AHEAD_PER_LANE: usize = 4;
-const GPU_TILE_FACTOR: u32 = 8;
+const GPU_TILE_FACTOR: u32 = 32;
 
 /// What whole pictures took.
 #[derive(Clone, Copy, Debug, Default)]

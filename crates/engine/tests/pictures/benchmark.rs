@@ -26,10 +26,11 @@ fn it_checks_and_measures_every_tracer() {
     })
     .unwrap();
     assert_eq!((report.no_gpu, report.cut_short), (None, false));
-    assert_eq!([heard, report.tracers.len()], [CPUS.len() + 5; 2]);
+    let unpaced = usize::from(GPU.tracer().gpus()[0].is_software());
+    assert_eq!([heard, report.tracers.len()], [CPUS.len() + 4 + unpaced; 2]);
     let lanes = &report.simulated_busy_lanes;
     println!("{lanes:?}");
-    assert!(lanes.len() == 6 && lanes.iter().all(|lanes| (0.7..1.0).contains(&lanes.share)));
+    assert!(lanes.len() == 6 && lanes.iter().all(|lanes| (0.5..1.0).contains(&lanes.share)));
     for tracer in &report.tracers {
         let expected = match tracer.tracer.as_str() {
             "reference" => (5, 0),

@@ -41,8 +41,8 @@ fn interrupted(
 
 /// Takes the GPU many dispatches, each short.
 fn long_on_the_gpu() -> Frame {
-    frame(PAPER_1, [64, 64], |scene| {
-        (scene.fractal.iterations, scene.image.samples) = (1000, 1024);
+    frame(PAPER_1, [1024, 1024], |scene| {
+        (scene.fractal.iterations, scene.image.samples) = (1000, 16_384);
         scene.image.noise = 0.0;
     })
 }

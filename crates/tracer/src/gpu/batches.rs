@@ -24,6 +24,10 @@ const LEAST_THREADS: u32 = 1 << 12;
 const MOST_THREADS: u32 = 1 << 20;
 const MOST_BLOCKS: u32 = 120_000;
 const MOST_BYTES: u64 = 24 << 20;
+/// For a very fast GPU. It is still within 65,535 groups.
+const MOST_QUICK_THREADS: u32 = 8_000_000;
+/// In any one buffer.
+const MOST_BYTES_PER_THREAD: u64 = 128;
 /// The simulation's sums must fit in 32 bits.
 const MOST_COUNTED_THREADS: u32 = 1 << 16;
 const MOST_CUTS_IN_A_ROW: u32 = 5;
@@ -161,11 +165,16 @@ impl<'a> Batches<'a> {
 }
 
 fn first_paces(gpu: &Gpu) -> (Paces, Pace) {
-    let most = match gpu.program.shader {
-        Shader::Counting => MOST_COUNTED_THREADS,
-        _ => MOST_THREADS,
+    let limits = gpu.device.limits();
+    let largest_buffer = limits
+        .max_buffer_size
+        .min(limits.max_storage_buffer_binding_size);
+    let fitting = (1 << largest_buffer.ilog2()) / MOST_BYTES_PER_THREAD;
+    let pace = |most| Pace::new(LEAST_THREADS, most, gpu.submission_time);
+    let threads = match gpu.program.shader {
+        Shader::Counting => pace(MOST_COUNTED_THREADS),
+        _ => pace(MOST_THREADS).up_to(fitting.min(MOST_QUICK_THREADS.into()) as u32),
     };
-    let threads = Pace::new(LEAST_THREADS, most, gpu.submission_time);
     let blocks = Pace::new(
         LEAST_THREADS / BLOCK_PIXELS as u32,
         MOST_BLOCKS,

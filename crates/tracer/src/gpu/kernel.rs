@@ -6,7 +6,7 @@ use bytemuck::Zeroable;
 use glam::UVec3;
 
 use super::{
-    layout::{PASSES, PATH_BYTES, Pass, RAY_BYTES, SAMPLE_BYTES},
+    layout::{BUNDLE, PASSES, PATH_BYTES, Pass, RAY_BYTES, SAMPLE_BYTES},
     pace::Pace,
     program::{Entry, MARCH, Marched, Shader},
     session::{Memory, Session, Stop},
@@ -20,10 +20,11 @@ use crate::{
 
 const BLOCK_PIXELS: u32 = sampling::BLOCK_PIXELS as u32;
 
-/// The steps that a ray takes in the pass that makes it, and in each marching pass. Most rays need
-/// few, and the longer a pass, the more of its lanes stand idle.
-const FIRST_STEPS: u32 = 2;
-const STEPS: [u32; PASSES] = [2, 2, 2, 2, 3, 3, 4, 6, 8, 16, 48, LONGEST_PASS];
+/// The steps that a ray takes in the pass that makes it, and in each marching pass. Shorter passes keep more lanes
+/// busy, but on a real GPU the trips through memory cost more than that gains.
+const FIRST_STEPS: u32 = 8;
+const FIRST_STEPS_FROM_A_SURFACE: u32 = 16;
+const STEPS: [u32; PASSES] = [8, 16, 48, LONGEST_PASS];
 const LONGEST_PASS: u32 = 256;
 /// Mesa's software driver ends a thread's loops after 65,535 turns in all, and says nothing.
 const MOST_TURNS: u32 = 60_000;
@@ -237,16 +238,13 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
 
     fn make_room(&mut self, samples: u32, queue_length: u32, rays_each: u32) -> Result<(), Stop> {
         self.pass.queue_length = queue_length;
+        let bundled = |records: u32| u64::from(records.next_multiple_of(BUNDLE));
+        let paths = self.kind.bounces.map_or(0, |_| samples);
         let sizes = [
-            (Memory::Rays, 2 * RAY_BYTES * u64::from(queue_length)),
-            (Memory::Ways, 4 * u64::from(samples * rays_each)),
-            (Memory::Samples, SAMPLE_BYTES * u64::from(samples)),
-            (
-                Memory::Output,
-                self.kind
-                    .bounces
-                    .map_or(0, |_| PATH_BYTES * u64::from(samples)),
-            ),
+            (Memory::Rays, RAY_BYTES * bundled(2 * queue_length)),
+            (Memory::Ways, 4 * u64::from(samples) * u64::from(rays_each)),
+            (Memory::Samples, SAMPLE_BYTES * bundled(samples)),
+            (Memory::Output, PATH_BYTES * bundled(paths)),
         ];
         for (memory, bytes) in sizes {
             if self.session.capacity(memory) < bytes {
@@ -275,11 +273,9 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
             launch,
             Pass {
                 threads,
-                // Many rays from a surface are not sent or miss the solid's bounds, so the rest are packed first.
-                steps: if matches!(name, "shadow" | "path_rays") {
-                    0
-                } else {
-                    FIRST_STEPS
+                steps: match name {
+                    "shadow" | "path_rays" => FIRST_STEPS_FROM_A_SURFACE,
+                    _ => FIRST_STEPS,
                 },
                 ..self.pass
             },
@@ -306,7 +302,7 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
             first_time.get_or_insert(time);
             // The fewer rays are left, the more steps fit in the same time.
             let before = std::mem::replace(&mut threads, self.session.carry_over_rays());
-            let steps = (schedule[PASSES / 2] * (before / threads.max(1))).max(STEPS[PASSES - 2]);
+            let steps = schedule[PASSES / 2].saturating_mul(before / threads.max(1));
             schedule = [steps.min(LONGEST_PASS); PASSES];
         }
         Ok(first_time.unwrap_or_default())

@@ -12,10 +12,12 @@ pub const SIGNING: u32 = 32;
 /// In one batch. A power of two.
 pub const MOST_STRIPS: usize = 64;
 /// The marching passes of one submission. It is even, so unfinished rays end where the next one starts.
-pub const PASSES: usize = 12;
+pub const PASSES: usize = 4;
 pub const NO_GRADIENT: u32 = u32::MAX;
 
-/// Of the structs that only the shader reads.
+/// The records that are stored side by side. See records.wgsl.
+pub const BUNDLE: u32 = 32;
+/// Of the records that only the shader reads.
 pub const RAY_BYTES: u64 = 64;
 pub const SAMPLE_BYTES: u64 = 64;
 pub const BLOCK_BYTES: u64 = 1056;
@@ -107,8 +109,8 @@ structs! {
         /// See count_lanes.wgsl.
         needed: u32,
         issued: u32,
-        /// The rays before each marching pass, and after the last, at each end of the queue.
-        waiting: [[u32; 2]; PASSES + 1],
+        /// The rays before each marching pass, and after the last.
+        waiting: [u32; PASSES + 1],
         hits: [u32; MOST_STRIPS],
     }
 
@@ -244,6 +246,7 @@ pub fn prelude() -> String {
     let counts = [
         ("GROUP_SIZE", GROUP_SIZE),
         ("SIGNING", SIGNING),
+        ("BUNDLE", BUNDLE),
         ("MOST_STRIPS", MOST_STRIPS as u32),
         ("BLOCK", sampling::BLOCK),
         ("BLOCK_PIXELS", sampling::BLOCK_PIXELS as u32),
@@ -314,7 +317,11 @@ mod tests {
         for &(name, size, offsets) in OFFSETS {
             assert_eq!(layout(name), (size, offsets.to_vec()), "{name}");
         }
-        let sizes = ["Ray", "Sample", "Block", "Path"].map(|name| layout(name).0 as u64);
-        assert_eq!(sizes, [RAY_BYTES, SAMPLE_BYTES, BLOCK_BYTES, PATH_BYTES]);
+        let sizes = ["RayBundle", "SampleBundle", "PathBundle"].map(|name| layout(name).0 as u64);
+        assert_eq!(
+            sizes,
+            [RAY_BYTES, SAMPLE_BYTES, PATH_BYTES].map(|bytes| bytes * u64::from(BUNDLE))
+        );
+        assert_eq!(layout("Block").0 as u64, BLOCK_BYTES);
     }
 }

@@ -24,7 +24,7 @@ pub use adapter::{GpuChoice, NoGpu, find, is_software};
 pub use batches::Batches;
 pub use program::Shader;
 pub use wgpu::Adapter;
-use wgpu::{Device, Queue};
+use wgpu::{Device, DeviceDescriptor, Queue};
 
 use self::{layout::Counts, program::Program};
 use crate::TraceError;
@@ -73,7 +73,13 @@ impl Gpu {
             name: info.name.clone(),
             reason,
         };
-        let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))
+        let (offered, mut wanted) = (adapter.limits(), DeviceDescriptor::default());
+        let limits = &mut wanted.required_limits;
+        // An adapter that has less than the defaults is still refused.
+        limits.max_buffer_size = offered.max_buffer_size.max(limits.max_buffer_size);
+        limits.max_storage_buffer_binding_size =
+            (offered.max_storage_buffer_binding_size).max(limits.max_storage_buffer_binding_size);
+        let (device, queue) = pollster::block_on(adapter.request_device(&wanted))
             .map_err(|error| unusable(error.to_string()))?;
         let failure = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (failure.clone(), failure.clone());

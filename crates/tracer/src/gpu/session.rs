@@ -94,7 +94,7 @@ impl<'a> Session<'a> {
             self.buffers[memory as usize] =
                 Some(self.gpu.device.create_buffer(&BufferDescriptor {
                     label: None,
-                    size: bytes.next_power_of_two().max(1024),
+                    size: bytes.next_power_of_two().max(4096),
                     usage: usage | BufferUsages::COPY_DST,
                     mapped_at_creation: false,
                 }));
@@ -174,7 +174,7 @@ impl<'a> Session<'a> {
         let (counts, output) = view.split_at(COUNTS_BYTES as usize);
         let counts: Counts = bytemuck::pod_read_unaligned(counts);
         let signers = recorded.iter().map(|(entry, pass)| match entry.name {
-            MARCH => counts.rays_before(pass.queue as usize).div_ceil(SIGNING),
+            MARCH => counts.waiting[pass.queue as usize].div_ceil(SIGNING),
             _ => pass.threads.div_ceil(SIGNING),
         });
         let is_whole = counts.signatures == signers.fold(self.counts.signatures, u32::wrapping_add);
@@ -202,7 +202,7 @@ impl<'a> Session<'a> {
         let left = self.counts.waiting[PASSES];
         self.counts.waiting = Default::default();
         self.counts.waiting[0] = left;
-        self.counts.rays_before(0)
+        left
     }
 
     fn encode(&mut self, recorded: &[(Entry, Pass)]) -> wgpu::CommandEncoder {
@@ -213,7 +213,7 @@ impl<'a> Session<'a> {
             ..
         } = self.gpu;
         let mut groups = [[0, 1, 1]; PASSES + 1];
-        groups[0][0] = self.counts.rays_before(0).div_ceil(GROUP_SIZE);
+        groups[0][0] = self.counts.waiting[0].div_ceil(GROUP_SIZE);
         let groups = bytemuck::bytes_of(&groups);
         let mut encoder = device.create_command_encoder(&Default::default());
         // Each write costs an allocation, so everything goes up in one.
@@ -267,11 +267,5 @@ impl<'a> Session<'a> {
             layout: &self.gpu.program.bindings,
             entries: &entries.collect::<Vec<_>>(),
         })
-    }
-}
-
-impl Counts {
-    fn rays_before(&self, pass: usize) -> u32 {
-        self.waiting[pass].iter().sum()
     }
 }
