@@ -15,7 +15,7 @@ fn member_at(member: u32) -> vec2u {
 
 fn dice_of(spot: Spot) -> Dice {
     let block = blocks[spot.block].corner / BLOCK;
-    var mixed = ((block.x << 16u) | block.y) * 0x9e3779b1u;
+    var mixed = (((block.x << 16u) | block.y) ^ strips[s].salt) * 0x9e3779b1u;
     mixed = (mixed ^ (mixed >> 15u)) * 0x85ebca6bu;
     return Dice((mixed ^ (mixed >> 13u)) * 0xc2b2ae35u / (0xffffffffu / GRAINS + 1u), spot.member);
 }

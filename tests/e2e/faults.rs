@@ -222,7 +222,7 @@ fn a_worker_hands_back_tiles_of_another_version() {
         ("/version", json!(999)),
         ("/body/revision", json!(999)),
         (
-            "/body/frame/fractal",
+            "/body/frame/scene/fractal",
             json!({"c": [0, 0, 0, 0], "fromTheFuture": 3}),
         ),
     ];

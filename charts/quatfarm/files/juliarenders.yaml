@@ -86,8 +86,8 @@ spec:
                       scene's own unless frame 0 gives it, and stays after the last.
                     items:
                       description: >-
-                        A frame's number, and any continuous values of the scene. Lists of lights and
-                        the like go by position.
+                        A frame's number, and any continuous values of the scene, or
+                        fractal.iterations. Lists of lights and the like go by position.
                       properties:
                         camera:
                           description: Where the picture is taken from.
@@ -256,6 +256,14 @@ spec:
                                 type: object
                               maxItems: 4
                               type: array
+                            iterations:
+                              description: >-
+                                How often z^2 + c is applied, 1 to 1000. More gives a thinner solid with finer
+                                detail.
+                              format: int32
+                              maximum: 1000.0
+                              minimum: 1.0
+                              type: integer
                             rotation:
                               description: "Turns the slice in four dimensions: the degrees by which x, then y, then z turn towards the fourth axis."
                               items:
@@ -602,6 +610,15 @@ spec:
                     x-kubernetes-validations:
                     - message: "needs 2 numbers: decimal commas split a number in two, so write 0.5, not 0,5"
                       rule: size(self) <= 2
+                  shutter:
+                    default: 0.0
+                    description: |-
+                      The share of the time between two frames for which the shutter is open, which blurs what moves.
+                      A film camera's is 0.5.
+                    format: double
+                    maximum: 1.0
+                    minimum: 0.0
+                    type: number
                   turntable:
                     default: 0
                     description: |-

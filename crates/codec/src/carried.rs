@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use quatfarm_scene::{Frame, Render, Revision, ValidationError};
+use quatfarm_scene::{BLEND_ANNOTATION, Blend, Frame, Render, Revision, ValidationError};
 use serde_json::Value;
 
 use crate::{HEADER_BYTES, MANIFEST_KEYWORD, exr, file::REVISION_KEYWORD, png_file};
@@ -79,11 +79,12 @@ impl Carried {
         })
     }
 
-    /// What the picture shows.
-    pub fn frame(&self) -> Result<Frame, Unreadable> {
+    pub fn shows(&self, wanted: &Frame) -> Result<bool, Unreadable> {
         let manifest: Value = serde_json::from_str(&self.manifest)?;
         let render = Render::from_spec(manifest["spec"].clone())?;
-        Ok(render.film.first().clone())
+        let blend = manifest["metadata"]["annotations"][BLEND_ANNOTATION].as_str();
+        Ok(**render.film.first() == **wanted
+            && blend == wanted.blend().map(Blend::digest).as_deref())
     }
 }
 

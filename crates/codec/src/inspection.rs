@@ -96,8 +96,10 @@ impl Inspection {
             ),
         };
         let is_intact = is_intact && is_picture(start) && self.position == self.length;
-        match Carried::read(start).and_then(|carried| Ok((carried.frame()?, carried.revision))) {
-            Ok((frame, _)) if frame != *wanted => Verdict::Foreign("it shows another scene".into()),
+        match Carried::read(start)
+            .and_then(|carried| Ok((carried.shows(wanted)?, carried.revision)))
+        {
+            Ok((false, _)) => Verdict::Foreign("it shows another scene".into()),
             Ok((_, revision)) if is_intact && has_its_size => Verdict::Whole { revision },
             Err(cause) if is_intact => Verdict::Foreign(cause.to_string()),
             _ => Verdict::Damaged,

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 /// Raise it when a message changes its meaning. Pixels have their own `Revision`.
 /// A new scene field needs no raise: a worker that does not know the field refuses the tile.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 /// These fields of a heartbeat mean the same in every version, so that everyone is seen in an upgrade.
 const LASTING_FIELDS: [&str; 4] = ["id", "profile", "private", "leaving"];
 

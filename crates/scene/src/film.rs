@@ -278,7 +278,9 @@ impl Film {
 
 impl Moving {
     fn frame(&self, number: u32) -> Result<Frame, ValidationError> {
-        Frame::new(self.motion.scene_at(&self.animation, number)).map_err(|mut refusal| {
+        let scene = self.motion.scene_at(&self.animation, number);
+        let blend = self.motion.blend_at(&self.animation, number, &scene);
+        Frame::blended(scene, blend).map_err(|mut refusal| {
             for problem in &mut refusal.0 {
                 problem.message = format!("in frame {number}: {}", problem.message);
             }

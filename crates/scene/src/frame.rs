@@ -1,6 +1,7 @@
 //! A scene that has passed every rule, and the geometry that follows from it.
 
 use std::{
+    fmt,
     ops::Deref,
     sync::{Arc, OnceLock},
 };
@@ -10,25 +11,36 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
-    API_VERSION, BLOCK_ROWS, KIND, Palette, Rows, Scene, ValidationError, hash,
+    API_VERSION, BLOCK_ROWS, Blend, Exposure, KIND, Palette, Rows, Scene, ValidationError, hash,
     scene::SCENE_SCHEMA, schema,
 };
 
 /// Below this sine of the angle between `up` and the view, rounding would decide the camera's roll.
 const LEAST_UP_SINE: f64 = 1e-9;
 
+/// In a picture's manifest, it holds [`Blend::digest`].
+pub const BLEND_ANNOTATION: &str = "quatfarm.dev/blend";
+
 /// A checked scene. Cheap to clone; deserialising one checks it again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Scene")]
+#[serde(try_from = "Source", into = "Source")]
 pub struct Frame(Arc<Checked>);
 
-#[derive(Debug, PartialEq, Serialize)]
-#[serde(transparent)]
 struct Checked {
     scene: Scene,
-    /// Found once, since it takes a march.
-    #[serde(skip)]
+    blend: Option<Blend>,
+    seed: u32,
+    /// These are found once, since they take a march.
     clear_distance: OnceLock<f64>,
+    exposures: OnceLock<Vec<Exposure>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Source {
+    scene: Scene,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    blend: Option<Blend>,
 }
 
 /// The camera's basis. The ray through the image point (i, j) runs along
@@ -48,10 +60,25 @@ pub struct View {
 
 impl Frame {
     pub fn new(scene: Scene) -> Result<Self, ValidationError> {
+        Self::blended(scene, None)
+    }
+
+    pub(crate) fn blended(scene: Scene, blend: Option<Blend>) -> Result<Self, ValidationError> {
+        Self::checked(scene, blend, 0)
+    }
+
+    pub(crate) fn exposure(scene: Scene, seed: u32) -> Result<Self, ValidationError> {
+        Self::checked(scene, None, seed)
+    }
+
+    fn checked(scene: Scene, blend: Option<Blend>, seed: u32) -> Result<Self, ValidationError> {
         schema::check(&json!(scene), &SCENE_SCHEMA)?;
         let frame = Self(Arc::new(Checked {
             scene,
+            blend,
+            seed,
             clear_distance: OnceLock::new(),
+            exposures: OnceLock::new(),
         }));
         frame.image.check()?;
         frame.material.palette.iter().try_for_each(Palette::check)?;
@@ -141,6 +168,23 @@ impl Frame {
         *(self.0.clear_distance).get_or_init(|| self.march_clear_distance())
     }
 
+    pub fn blend(&self) -> Option<&Blend> {
+        self.0.blend.as_ref()
+    }
+
+    /// None unless it is a blend. Tracers draw only these, and know nothing of the blend.
+    pub fn exposures(&self) -> &[Exposure] {
+        (self.0.exposures).get_or_init(|| {
+            self.blend()
+                .map_or_else(Vec::new, |blend| blend.exposures(self))
+        })
+    }
+
+    /// Goes into its random numbers, so that the grain of a blend's exposures averages out.
+    pub fn seed(&self) -> u32 {
+        self.0.seed
+    }
+
     /// The file's rows.
     pub fn rows(&self) -> Rows {
         Rows::new(0, self.image.output().height)
@@ -170,9 +214,13 @@ impl Frame {
         hash::of_scene(self)
     }
 
-    /// A manifest in JSON that renders this picture again. It holds the name and the scene, no more.
+    /// A manifest in JSON that renders this picture again, or a blend's sharp middle.
     pub fn manifest(&self, name: &str) -> String {
-        json!({"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": name}, "spec": self})
+        let mut metadata = json!({"name": name});
+        if let Some(blend) = self.blend() {
+            metadata["annotations"] = json!({BLEND_ANNOTATION: blend.digest()});
+        }
+        json!({"apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "spec": self.0.scene})
             .to_string()
     }
 
@@ -210,10 +258,31 @@ impl Deref for Frame {
     }
 }
 
-impl TryFrom<Scene> for Frame {
+impl PartialEq for Checked {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.scene, &self.blend, self.seed) == (&other.scene, &other.blend, other.seed)
+    }
+}
+
+impl fmt::Debug for Checked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (&self.scene, &self.blend).fmt(f)
+    }
+}
+
+impl TryFrom<Source> for Frame {
     type Error = ValidationError;
 
-    fn try_from(scene: Scene) -> Result<Self, ValidationError> {
-        Self::new(scene)
+    fn try_from(source: Source) -> Result<Self, ValidationError> {
+        Self::blended(source.scene, source.blend)
+    }
+}
+
+impl From<Frame> for Source {
+    fn from(frame: Frame) -> Self {
+        Self {
+            scene: frame.0.scene.clone(),
+            blend: frame.0.blend.clone(),
+        }
     }
 }

@@ -24,6 +24,9 @@ pub(crate) fn of_film(scene: &Scene, animation: &Animation, motion: &Motion) -> 
         Interpolation::Flight => lines.push("flight".into()),
     }
     lines.extend(animation.loops.then(|| "loop".into()));
+    lines.extend(
+        (animation.shutter > 0.0).then(|| format!("shutter={:016x}", animation.shutter.to_bits())),
+    );
     of_lines(scene, lines)
 }
 

@@ -1,6 +1,7 @@
 //! What to draw: the scene's types, defaults and limits, its hash, and its cut into tiles. No I/O.
 
 mod animation;
+mod blend;
 mod film;
 mod finish;
 mod floor;
@@ -24,10 +25,11 @@ mod tiles;
 mod validation_error;
 
 pub use animation::{Animation, Interpolation, Keyframe};
+pub use blend::{Blend, Exposure};
 pub use film::{Film, Survey};
 pub use finish::{FaceMaterial, Finish, Preset};
 pub use floor::Floor;
-pub use frame::{Frame, View};
+pub use frame::{BLEND_ANNOTATION, Frame, View};
 pub use hash::short_digest;
 pub use image::{Channel, Filter, Format, Image, Layer, Region};
 pub use manifest::{

@@ -1,6 +1,6 @@
 //! How tall a tile is. Tiles are cut by cost, so that each takes a CPU core a short while.
 
-use crate::{Frame, Precision};
+use crate::{Frame, Precision, Scene};
 
 /// Enough tiles that the last ones keep many workers busy.
 const TILES_WANTED: u64 = 256;
@@ -8,12 +8,22 @@ const TILES_WANTED: u64 = 256;
 const LEAST_TILE_COST: u64 = 1 << 17;
 const MOST_TILE_COST: u64 = 1 << 22;
 const MOST_TILE_BYTES: u64 = 4 << 20;
+/// Of adding one pixel of an exposure to a blend.
+const SUMMING_COST: u64 = 1;
 /// Pixels share work in square blocks of this side, and a block that a tile's edge cuts is traced in full.
 pub const BLOCK_ROWS: u32 = 4;
 
 /// A row's estimated work, in pixels of the default scene with one sample. The factors are fitted to
 /// the CPU tracer, as `bench/run looks` shows.
 pub fn row_cost(frame: &Frame) -> u64 {
+    let Some((exposures, each)) = frame.blend().map(|blend| blend.shares(frame)) else {
+        return sharp_row_cost(frame, frame.precision());
+    };
+    let summing = SUMMING_COST * u64::from(frame.image.output().width);
+    u64::from(exposures) * (sharp_row_cost(&each, frame.precision()) + summing)
+}
+
+fn sharp_row_cost(frame: &Scene, precision: Precision) -> u64 {
     let factor = |is_on: bool, factor: f64| if is_on { factor } else { 1.0 };
     let bounces = frame.shading.path_bounces();
     let patience = if bounces.is_some() { 0.1 } else { 0.8 };
@@ -50,7 +60,7 @@ pub fn row_cost(frame: &Frame) -> u64 {
         * depth
         * factor(frame.camera.aperture > 0.0, 2.5)
         * factor(frame.fractal.power == 3, 1.7)
-        * factor(frame.precision() == Precision::Double, 1.8);
+        * factor(precision == Precision::Double, 1.8);
     (pixel * f64::from(frame.image.output().width))
         .round()
         .max(1.0) as u64
@@ -91,7 +101,6 @@ pub(crate) fn rows_for(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Scene;
 
     fn frame(width: u32, height: u32, samples: u32) -> Frame {
         let mut scene = Scene::new([-0.8, 0.2, 0.3, 0.0]);

@@ -145,8 +145,8 @@ fn a_bad_animation_is_refused_by_field_and_frame() {
             "keyframes[0].frame: is required",
         ),
         (
-            keyed(json!([{"frame": 1, "fractal": {"iterations": 5}}])),
-            "keyframes[0].fractal.iterations: cannot be keyed",
+            keyed(json!([{"frame": 1, "fractal": {"power": 3}}])),
+            "keyframes[0].fractal.power: cannot be keyed",
         ),
         (
             keyed(json!([{"frame": 1, "camera": {"fov": 200}}])),

@@ -49,6 +49,8 @@ pub struct Film {
     /// At depth d the lens blurs by `blur` * |1 / d - 1 / `focus`| pixels.
     pub blur: f64,
     pub focus: f64,
+    /// Motion blurs every outline.
+    pub is_streaked: bool,
     pub channels: Vec<Channel>,
     pub pixel_bytes: usize,
 }
@@ -78,6 +80,7 @@ impl Film {
             white: f64::from((1u32 << image.bit_depth) - 1),
             blur: view.aperture / view.pixel,
             focus: view.focus,
+            is_streaked: false,
             channels: image.channels().collect(),
             pixel_bytes: image.pixel_bytes() as usize,
         }
@@ -104,6 +107,7 @@ impl Film {
             * f64::from(sums.depth < NO_DEPTH);
         let toned = match self.alpha {
             true => self.tone(solid),
+            false if self.is_streaked || coverage >= 1.0 || coverage == 0.0 => self.tone(mixed),
             false => (self.tone(background).lerp(self.tone(solid), coverage))
                 .lerp(self.tone(mixed), blur.min(1.0)),
         };

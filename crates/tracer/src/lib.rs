@@ -3,6 +3,7 @@
 //! Each is one chain of stages, with the same names in all three: camera, march, surface,
 //! shade (with shadow and occlusion) or paths (with material and lights), film.
 
+mod blend;
 pub mod compare;
 pub mod cpu;
 mod film;
@@ -17,6 +18,8 @@ mod skies;
 mod step_constants;
 
 use std::time::Duration;
+
+pub use blend::Blender;
 
 /// Rows of a frame.
 #[derive(Clone, Debug, Default)]

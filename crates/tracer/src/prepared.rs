@@ -48,6 +48,7 @@ pub struct PreparedScene {
     pub aperture: f64,
     pub focus: f64,
     pub sampling: Sampling,
+    pub seed: u32,
     /// As [`Sampling::spread`].
     pub sample_spread: f64,
 
@@ -139,6 +140,7 @@ impl PreparedScene {
             aperture: view.aperture,
             focus: view.focus,
             sampling,
+            seed: frame.seed(),
             sample_spread: sampling.spread(),
             coloring: Coloring::new(frame),
             ambient: material.ambient,

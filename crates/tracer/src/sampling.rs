@@ -75,8 +75,13 @@ pub const fn member_at(member: usize) -> [u32; 2] {
 }
 
 /// Of the block that holds this pixel, below [`GRAINS`].
-pub fn seed([x, y]: [u32; 2]) -> u32 {
-    mix((x / BLOCK) << 16 | (y / BLOCK)) / (u32::MAX / GRAINS + 1)
+pub fn seed([x, y]: [u32; 2], of_the_frame: u32) -> u32 {
+    mix(((x / BLOCK) << 16 | (y / BLOCK)) ^ salt(of_the_frame)) / (u32::MAX / GRAINS + 1)
+}
+
+/// Of [`Frame::seed`]. It is 0 for 0.
+pub fn salt(seed: u32) -> u32 {
+    mix(seed)
 }
 
 fn mix(bits: u32) -> u32 {
@@ -106,10 +111,10 @@ pub struct Dice {
 }
 
 impl Dice {
-    pub fn at(pixel: [u32; 2]) -> Self {
+    pub fn at(pixel: [u32; 2], frame_seed: u32) -> Self {
         let is_here = |&member: &usize| member_at(member) == pixel.map(|at| at % BLOCK);
         Self {
-            seed: seed(pixel),
+            seed: seed(pixel, frame_seed),
             member: (0..BLOCK_PIXELS).find(is_here).expect("it is in a block"),
         }
     }
@@ -258,7 +263,7 @@ mod tests {
     /// Or an error would stay however many samples a pixel took.
     #[test]
     fn no_two_dimensions_go_together() {
-        let (dice, sampling) = (Dice::at([77, 1234]), sampling(1024));
+        let (dice, sampling) = (Dice::at([77, 1234], 0), sampling(1024));
         let value = |sample, dimension| match dimension {
             7 | 8 => sampling.offset(sample)[dimension - 7] + 0.5,
             _ => dice.number(sample, dimension),

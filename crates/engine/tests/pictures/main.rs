@@ -2,6 +2,7 @@
 //! without one; Mesa's software driver will do.
 
 mod benchmark;
+mod blends;
 mod corners;
 mod failures;
 mod gpu;

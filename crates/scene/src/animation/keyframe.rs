@@ -27,7 +27,12 @@ impl JsonSchema for Keyframe {
         // All frames of a film share one size and one way of sampling.
         scene["properties"]["image"] = Value::Null;
         let mut schema = continuous_part(&scene).expect("a scene has continuous values");
-        schema["description"] = "A frame's number, and any continuous values of the scene. Lists of lights and the like go by position.".into();
+        let mut iterations = scene["properties"]["fractal"]["properties"]["iterations"].clone();
+        iterations
+            .as_object_mut()
+            .and_then(|field| field.remove("default"));
+        schema["properties"]["fractal"]["properties"]["iterations"] = iterations;
+        schema["description"] = "A frame's number, and any continuous values of the scene, or fractal.iterations. Lists of lights and the like go by position.".into();
         schema["required"] = json!(["frame"]);
         schema["properties"]["frame"] = json!({"type": "integer", "minimum": 0, "maximum": 99_999, "description": "The frame that has these values."});
         schema.try_into().expect("it is an object")

@@ -3,6 +3,7 @@
 mod curve;
 mod flight;
 mod keyframe;
+mod shutter;
 mod tracks;
 
 use schemars::JsonSchema;
@@ -29,6 +30,11 @@ pub struct Animation {
     /// Every keyed value goes on to where it began, so that frame 0 follows the last without a stop.
     #[serde(default, rename = "loop")]
     pub loops: bool,
+    /// The share of the time between two frames for which the shutter is open, which blurs what moves.
+    /// A film camera's is 0.5.
+    #[serde(default)]
+    #[schemars(range(min = 0, max = 1))]
+    pub shutter: f64,
     /// Frames a second, in a video. It is not part of the hash.
     #[serde(default = "usual_fps")]
     #[schemars(range(min = 1, max = 240))]
@@ -51,6 +57,16 @@ pub enum Interpolation {
     Linear,
     Smooth,
     Flight,
+}
+
+impl Animation {
+    fn is_keyed(&self, frame: u32) -> bool {
+        frame == 0
+            || self
+                .keyframes
+                .iter()
+                .any(|keyframe| keyframe.frame == frame)
+    }
 }
 
 pub(crate) fn usual_fps() -> f64 {

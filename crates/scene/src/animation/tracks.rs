@@ -26,6 +26,7 @@ const ANGLES: [&str; 5] = [
 ];
 const DISTANCE: &str = "/camera/orbit/distance";
 const FOV: &str = "/camera/fov";
+const ITERATIONS: &str = "/fractal/iterations";
 
 #[derive(Debug, PartialEq)]
 pub struct Motion {
@@ -59,7 +60,7 @@ impl Motion {
             let mut numbers = Vec::new();
             collect_numbers(String::new(), &json!(keyframe.values), &mut numbers);
             for (pointer, value) in numbers {
-                if !scene.pointer(&pointer).is_some_and(Value::is_f64) {
+                if pointer != ITERATIONS && !scene.pointer(&pointer).is_some_and(Value::is_f64) {
                     return Err(refuse(
                         &pointer,
                         "the scene itself has no such value; give it there too",
@@ -202,6 +203,17 @@ impl Motion {
         self.scene["shading"]["floor"]["height"] = heights.reduce(f64::min).into();
     }
 
+    /// A count that changes by less than one from frame to frame would pop, so it need not be whole.
+    pub fn iterations_at(&self, animation: &Animation, frame: u32) -> Option<f64> {
+        let keys = self.tracks.get(ITERATIONS)?;
+        let at = |frame| self.value_at(animation, ITERATIONS, keys, frame);
+        let frame = frame + u32::from(animation.loops) * animation.frames;
+        let count = at(frame);
+        let is_quick =
+            (at(frame + 1) - count).abs() >= 1.0 && (at(frame.max(1) - 1) - count).abs() >= 1.0;
+        Some(if is_quick { count.round() } else { count })
+    }
+
     pub fn scene_at(&self, animation: &Animation, frame: u32) -> Scene {
         let on_the_tracks = frame + u32::from(animation.loops) * animation.frames;
         let mut scene =
@@ -231,9 +243,13 @@ impl Motion {
     fn scene_with(&self, value: impl Fn(&str, &curve::Keys) -> f64) -> Scene {
         let mut scene = self.scene.clone();
         for (pointer, keys) in &self.tracks {
-            *scene
+            let place = scene
                 .pointer_mut(pointer)
-                .expect("a track names a value of the scene") = value(pointer, keys).into();
+                .expect("a track names a value of the scene");
+            *place = match value(pointer, keys) {
+                count if pointer == ITERATIONS => (count.round() as u32).into(),
+                number => number.into(),
+            };
         }
         Scene::deserialize(scene).expect("only numbers were changed")
     }
@@ -275,19 +291,12 @@ impl Motion {
 
     /// Whether the camera jumps on its way to `frame`. Keyframes on both sides make that a cut, which is meant.
     pub fn jumps(&self, animation: &Animation, frame: u32, cameras: [&Camera; 2]) -> bool {
-        let is_keyed = |frame| {
-            frame == 0
-                || animation
-                    .keyframes
-                    .iter()
-                    .any(|keyframe| keyframe.frame == frame)
-        };
         animation.interpolation != Interpolation::Flight
             && flight::is_a_jump(
                 cameras,
                 360.0 * f64::from(animation.turntable) / f64::from(animation.frames),
             )
-            && !(is_keyed(frame - 1) && is_keyed(frame))
+            && !(animation.is_keyed(frame - 1) && animation.is_keyed(frame))
     }
 }
 

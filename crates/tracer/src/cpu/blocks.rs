@@ -190,7 +190,7 @@ impl<M: Machine> Kernel<'_, M> {
                     let place = [square.x.get(lane) + middle.x, square.y.get(lane) + middle.y];
                     seed.set(
                         lane,
-                        sampling::seed([place[0] as u32, place[1] as u32]).into(),
+                        sampling::seed([place[0] as u32, place[1] as u32], self.scene.seed).into(),
                     );
                 }
                 let (x, y) = (square.x, square.y);

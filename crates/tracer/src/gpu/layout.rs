@@ -237,7 +237,8 @@ structs! {
         is_linear: u32,
         white: f32,
         blur: f32,
-        unused: [u32; 3],
+        salt: u32,
+        unused: [u32; 2],
     }
 }
 

@@ -8,7 +8,7 @@ use super::layout::{Emitter, Finish, Lamp, Lighting, NO_GRADIENT, Ramp, Strip};
 use crate::{
     lighting,
     prepared::PreparedScene,
-    sampling::{BLOCK, Sampling},
+    sampling::{self, BLOCK, Sampling},
 };
 
 /// What the host must know to drive the passes. Strips of one kind can share dispatches, and cost
@@ -16,6 +16,7 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Kind {
     pub(super) power: u32,
+    /// Rounded up, so that a film whose count changes keeps its kind.
     pub(super) iterations: u32,
     pub(super) sampling: Sampling,
     pub(super) lamps: u32,
@@ -32,7 +33,7 @@ impl Kind {
         let shadow_rays = frame.lights.iter().map(|light| frame.shadow_rays(light));
         Self {
             power: frame.fractal.power,
-            iterations: frame.fractal.iterations,
+            iterations: frame.fractal.iterations.max(32).next_power_of_two(),
             sampling: Sampling::new(frame),
             lamps: frame.lights.len() as u32,
             shadow_rays: shadow_rays.max().unwrap_or(0),
@@ -149,6 +150,7 @@ impl Strip {
             is_linear: film.linear.into(),
             white: film.white as f32,
             blur: film.blur as f32,
+            salt: sampling::salt(scene.seed),
             ..Self::zeroed()
         }
     }
