@@ -1,6 +1,6 @@
 //! The user's cluster, found as kubectl finds it.
 
-use std::path::PathBuf;
+use std::{ffi::OsString, path::PathBuf};
 
 use anyhow::Context;
 use kube::{
@@ -8,7 +8,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct ClusterFlags {
     /// The render's namespace [default: the context's]
     #[arg(short, long, env = "QUATFARM_NAMESPACE")]
@@ -27,6 +27,21 @@ impl ClusterFlags {
             namespace: self.namespace.or(namespace),
             ..self
         }
+    }
+
+    /// The flags that choose the same cluster.
+    pub fn for_another_command(&self) -> Vec<OsString> {
+        let context = self
+            .context
+            .iter()
+            .flat_map(|context| ["--context".into(), context.into()]);
+        context
+            .chain(
+                self.kubeconfig
+                    .iter()
+                    .flat_map(|path| ["--kubeconfig".into(), path.into()]),
+            )
+            .collect()
     }
 
     /// A client whose default namespace is the chosen one.

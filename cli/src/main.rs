@@ -28,6 +28,7 @@ mod progress;
 mod render;
 mod runtime;
 mod signals;
+mod studio;
 mod sweep;
 mod video;
 
@@ -46,12 +47,17 @@ struct Cli {
     command: Command,
     #[command(flatten)]
     log: LogFlags,
+    /// Report progress in lines that end in a percentage, for a log or another program.
+    #[arg(long, global = true, env = "QUATFARM_PROGRESS_LINES", value_parser = clap::builder::BoolishValueParser::new())]
+    progress_lines: bool,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Render a manifest on this machine. Needs no server.
     Render(render::Args),
+    /// Find a shape, aim the camera and watch the farm, in a browser.
+    Studio(studio::Args),
     /// Wait for a JuliaRender and download its image. Needs only your kubeconfig.
     Get(get::Args),
     /// Turn a cluster's JuliaRenders into tiles. Finds its cluster as kubectl does.
@@ -76,6 +82,7 @@ fn main() -> ExitCode {
         Command::Operator(_) | Command::Worker(_) | Command::Stitcher(_)
     );
     cli.log.install(is_daemon);
+    progress::IN_LINES.get_or_init(|| cli.progress_lines);
     rustls::crypto::aws_lc_rs::default_provider()
         .install_default()
         .expect("no provider is installed before this one");
@@ -110,6 +117,7 @@ fn quieten_mesa() {
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Render(args) => render::run(args),
+        Command::Studio(args) => block_on(studio::run(args)),
         Command::Get(args) => block_on(get::run(args)),
         Command::Operator(args) => block_on(daemons::operator::run(args)),
         Command::Worker(args) => {

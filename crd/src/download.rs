@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 use http::{Request, Response, StatusCode, header::CONTENT_LENGTH};
 use http_body_util::BodyExt;
 use kube::{Client, client::Body};
-use quatfarm_protocol::TICKET_HEADER;
+use quatfarm_protocol::{Preview, ResultId, TICKET_HEADER};
 use quatfarm_scene::is_resource_name;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -23,6 +23,53 @@ pub enum Step<'a> {
     Bytes(&'a [u8]),
 }
 
+impl Download {
+    fn url(&self, path: &str) -> anyhow::Result<String> {
+        let Self {
+            namespace, service, ..
+        } = self;
+        ensure!(
+            is_resource_name(namespace) && is_resource_name(service),
+            "status.download names no Service"
+        );
+        Ok(format!(
+            "/api/v1/namespaces/{namespace}/services/{service}:download/proxy/{path}"
+        ))
+    }
+}
+
+/// Of a render that is under way.
+pub async fn preview(client: &Client, from: &Download, of: &ResultId) -> anyhow::Result<Preview> {
+    let url = from.url(&format!(
+        "renders/{}/{}/{}/preview",
+        of.namespace, of.name, of.hash
+    ))?;
+    let response = client
+        .send(
+            Request::get(url)
+                .header(TICKET_HEADER, &from.ticket)
+                .body(Body::empty())?,
+        )
+        .await?;
+    let (status, body) = (
+        response.status(),
+        response.into_body().collect_bytes().await?,
+    );
+    ensure!(status == StatusCode::OK, cause_in(&body).0);
+    Ok(serde_json::from_slice(&body)?)
+}
+
+/// With whether it is the API server's, which refuses in JSON. The stitcher does so in plain text.
+fn cause_in(body: &[u8]) -> (String, bool) {
+    let json: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+    (
+        json["message"]
+            .as_str()
+            .map_or_else(|| String::from_utf8_lossy(body).into(), str::to_owned),
+        !json.is_null(),
+    )
+}
+
 /// `file` lies in the folder of the render `name`, in the client's namespace.
 pub async fn fetch(
     client: &Client,
@@ -31,16 +78,10 @@ pub async fn fetch(
     file: &str,
     mut take: impl FnMut(Step) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    ensure!(
-        is_resource_name(&from.namespace) && is_resource_name(&from.service),
-        "status.download names no Service"
-    );
-    let url = format!(
-        "/api/v1/namespaces/{}/services/{}:download/proxy/renders/{}/{name}/{file}",
-        from.namespace,
-        from.service,
-        client.default_namespace(),
-    );
+    let url = from.url(&format!(
+        "renders/{}/{name}/{file}",
+        client.default_namespace()
+    ))?;
     let response = ask(client, &url, name, from.ticket.clone(), &mut take).await?;
     let length = response.headers().get(CONTENT_LENGTH);
     let length: u64 = (length.and_then(|length| length.to_str().ok()?.parse().ok()))
@@ -80,20 +121,17 @@ async fn ask(
         if status == StatusCode::OK {
             return Ok(response);
         }
-        // The API server refuses in JSON, and the stitcher in plain text.
-        let body = response.into_body().collect_bytes().await?;
-        let json: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
-        let text = String::from_utf8_lossy(&body);
-        let cause = json["message"].as_str().unwrap_or(&text);
+        let (cause, is_from_the_api_server) =
+            cause_in(&response.into_body().collect_bytes().await?);
         // After a change of the download key, the operator is about to write a new ticket.
-        let is_stale = status == StatusCode::FORBIDDEN && json.is_null();
+        let is_stale = status == StatusCode::FORBIDDEN && !is_from_the_api_server;
         let may_pass =
             is_stale || status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
         if !may_pass || Instant::now() >= deadline {
             bail!("{cause}");
         }
         if !std::mem::replace(&mut said, true) {
-            take(Step::Waiting(cause))?;
+            take(Step::Waiting(&cause))?;
         }
         sleep(RETRY).await;
         if is_stale {

@@ -3,6 +3,7 @@
 // Clippy takes two printer columns of one type for a repeated attribute.
 #![allow(clippy::duplicated_attributes)]
 
+mod apply;
 pub mod download;
 pub mod follow;
 mod reason;
@@ -16,6 +17,7 @@ use quatfarm_scene::RenderSpec;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use apply::{apply, renders_in};
 pub use reason::Reason;
 pub use status::{Download, JuliaRenderStatus, Phase, RenderTotals, WorkerTotals};
 

@@ -69,6 +69,9 @@ pub struct JuliaRenderStatus {
     /// Workers on the render now or, once it has succeeded, the workers that took part.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workers: Option<i64>,
+    /// How many of those workers trace on a GPU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_workers: Option<i64>,
     /// The most workers that the installer allows all of this namespace's renders together.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace_workers: Option<i64>,
@@ -87,7 +90,7 @@ pub struct JuliaRenderStatus {
     /// The URL of the finished image, or of the folder of a film's frames.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
-    /// Where `quatfarm get` fetches the finished image.
+    /// Where `quatfarm get` fetches the image, and the studio its preview.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub download: Option<Download>,
     /// What the finished render took. It leaves out rows that were stored before a restart of the stitcher or a suspension.

@@ -11,7 +11,7 @@ use kube::{Client, api::DynamicObject, runtime::watcher::Event};
 use prometheus::Registry;
 use quatfarm_crd::{Download, JuliaRenderStatus};
 use quatfarm_dispatcher::{Dispatcher, Snapshot, Wanted};
-use quatfarm_protocol::{FarmId, OutputOf, Tickets};
+use quatfarm_protocol::{FarmId, ResultId, Tickets};
 use quatfarm_queue::Queue;
 use tokio::{
     sync::watch,
@@ -124,7 +124,7 @@ impl Operator {
         self.history_map = Some(config_map);
     }
 
-    /// Says in each finished render's status where its image can be fetched.
+    /// Says in each render's status where its image can be fetched.
     pub fn offer_downloads(&mut self, namespace: String, service: String, tickets: Tickets) {
         let ticket = String::new();
         self.downloads = Some((
@@ -260,17 +260,21 @@ impl Operator {
             let Identity {
                 namespace, name, ..
             } = &record.identity;
-            let stored = next.output.as_ref().and(next.scene_hash.as_ref());
-            next.download =
-                (self.downloads.as_ref().zip(stored)).map(|((place, tickets), scene_hash)| {
-                    Download {
-                        ticket: tickets.issue(OutputOf {
-                            namespace,
-                            name,
-                            scene_hash,
-                        }),
-                        ..place.clone()
-                    }
+            next.download = (self.downloads.as_ref().zip(next.scene_hash.clone()))
+                .filter(|_| {
+                    record
+                        .spec
+                        .render
+                        .as_ref()
+                        .is_ok_and(|valid| valid.trial.is_none())
+                })
+                .map(|((place, tickets), hash)| Download {
+                    ticket: tickets.issue(&ResultId {
+                        namespace: namespace.clone(),
+                        name: name.clone(),
+                        hash,
+                    }),
+                    ..place.clone()
                 });
             self.metrics.note_change(&record.status, &next, now);
             self.wanted_is_stale |= next.is_finished() != record.status.is_finished();

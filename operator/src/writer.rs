@@ -7,12 +7,9 @@ use k8s_openapi::{
 };
 use kube::{
     Api, Client,
-    api::{
-        ApiResource, DeleteParams, DynamicObject, ObjectMeta, Patch, PatchParams, PostParams,
-        Preconditions,
-    },
+    api::{DeleteParams, DynamicObject, ObjectMeta, Patch, PatchParams, PostParams, Preconditions},
 };
-use quatfarm_crd::{JuliaRender, JuliaRenderStatus, Phase, Reason};
+use quatfarm_crd::{JuliaRenderStatus, Phase, Reason};
 use quatfarm_scene::{API_VERSION, KIND};
 use serde_json::json;
 
@@ -36,11 +33,7 @@ pub struct Writer {
 
 impl Writer {
     fn renders(&self, namespace: &str) -> Api<DynamicObject> {
-        Api::namespaced_with(
-            self.client.clone(),
-            namespace,
-            &ApiResource::erase::<JuliaRender>(&()),
-        )
+        quatfarm_crd::renders_in(self.client.clone(), namespace)
     }
 
     /// Fails if the name now belongs to another resource.

@@ -64,6 +64,11 @@ pub struct Collector<'a> {
 
 impl<'a> Collector<'a> {
     pub fn new(session: &'a Session, tally: &'a mut Tally, canvas: Canvas) -> Self {
+        session
+            .sketch
+            .lock()
+            .expect("it cannot panic")
+            .note_done(canvas.done());
         Self {
             session,
             tally,
@@ -172,6 +177,13 @@ impl<'a> Collector<'a> {
                 tally.largest_band_bytes = tally.largest_band_bytes.max(band.data.len() as u64);
                 tally.rows_taken += u64::from(band.rows.len());
                 tally.bytes_taken += band.data.len() as u64;
+                let mut sketch = self.session.sketch.lock().expect("it cannot panic");
+                sketch.add(
+                    &band,
+                    head.gpu,
+                    self.canvas.done(),
+                    &self.session.context.preview_budget,
+                );
                 self.canvas.add(band, head.hit, sequence, now);
                 metrics.tiles_done.inc();
                 tally.totals.spent += head.spent;

@@ -1,7 +1,10 @@
-//! Serves finished images to holders of a ticket, at `/renders/<namespace>/<name>/<file>`.
+//! Serves finished images to holders of a ticket, at `/renders/<namespace>/<name>/<file>`, and a preview as the
+//! file `<hash>/preview`.
+
+use std::time::Duration;
 
 use axum::{
-    Router,
+    Json, Router,
     body::Body,
     extract::{Path, State},
     http::{
@@ -14,34 +17,47 @@ use axum::{
 use quatfarm_scene::Format;
 use quatfarm_store::keys;
 
-use quatfarm_protocol::{OutputOf, TICKET_HEADER, Tickets};
+use quatfarm_protocol::{Preview, Question, ResultId, TICKET_HEADER, Tickets};
+use quatfarm_queue::Queue;
 use quatfarm_store::{Store, StoreError};
 
-pub fn download_routes(store: Store, tickets: Tickets) -> Router {
+const PREVIEW_PATIENCE: Duration = Duration::from_secs(1);
+
+pub fn download_routes(store: Store, queue: Queue, tickets: Tickets) -> Router {
     Router::new()
         .route("/renders/{namespace}/{name}/{*file}", get(download))
-        .with_state((store, tickets))
+        .with_state((store, queue, tickets))
 }
 
 async fn download(
-    State((store, tickets)): State<(Store, Tickets)>,
+    State((store, queue, tickets)): State<(Store, Queue, Tickets)>,
     Path((namespace, name, file)): Path<(String, String, String)>,
     headers: HeaderMap,
 ) -> Response {
     let (scene_hash, format) = keys::parse_stored_name(&file);
     let content_type = format.map_or("application/octet-stream", Format::content_type);
-    let output = OutputOf {
-        namespace: &namespace,
-        name: &name,
-        scene_hash,
+    let output = ResultId {
+        namespace: namespace.clone(),
+        name: name.clone(),
+        hash: scene_hash.into(),
     };
     let ticket = headers.get(TICKET_HEADER);
-    if !ticket.is_some_and(|ticket| tickets.admit(output, ticket.as_bytes())) {
+    if !ticket.is_some_and(|ticket| tickets.admit(&output, ticket.as_bytes())) {
         return (
             StatusCode::FORBIDDEN,
             "the ticket is missing, or was not made with this farm's download key",
         )
             .into_response();
+    }
+    if file.ends_with("/preview") {
+        // Another stitcher may have the render.
+        return match queue
+            .ask::<Preview>(&Question::Preview(output), PREVIEW_PATIENCE)
+            .await
+        {
+            Some(preview) => Json(preview).into_response(),
+            None => (StatusCode::NOT_FOUND, "no stitcher has this render now").into_response(),
+        };
     }
     match store.read(&namespace, &name, &file).await {
         Ok((size, pieces)) => {
@@ -104,11 +120,18 @@ mod tests {
             std::fs::write(path, &image).unwrap();
         }
         let store = Store::open(folder.path().to_str().unwrap(), false).unwrap();
-        let routes = download_routes(store, Tickets::new(KEY).unwrap());
-        let output = OutputOf {
-            namespace: "art",
-            name: "a",
-            scene_hash: "11",
+        let options = quatfarm_queue::NatsOptions {
+            url: "127.0.0.1:1".into(),
+            ..Default::default()
+        };
+        let queue = Queue::connect(&options, quatfarm_queue::Role::Stitcher)
+            .await
+            .unwrap();
+        let routes = download_routes(store, queue, Tickets::new(KEY).unwrap());
+        let output = &ResultId {
+            namespace: "art".into(),
+            name: "a".into(),
+            hash: "11".into(),
         };
         let ticket = Tickets::new(KEY).unwrap().issue(output);
         let of_another_farm = Tickets::new("another key, long enough")
@@ -128,7 +151,7 @@ mod tests {
                 );
             }
         }
-        for file in others {
+        for file in others.into_iter().chain(["art/a/22/preview"]) {
             assert_eq!(ask(&routes, file, Some(&ticket)).await.0, 403, "{file}");
         }
         for file in [

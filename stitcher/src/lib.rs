@@ -8,6 +8,7 @@ mod collector;
 mod download;
 mod joining;
 mod metrics;
+mod preview;
 mod run;
 mod session;
 mod stitching;

@@ -2,14 +2,16 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
-    sync::Arc,
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
 use futures::{FutureExt, StreamExt};
 use prometheus::Registry;
-use quatfarm_protocol::{Job, JobId, StitchState, StitcherOrder, StitcherReport};
-use quatfarm_queue::{Order, Queue, QueueError, Report, process_id};
+use quatfarm_protocol::{
+    Job, JobId, Question, ResultId, StitchState, StitcherOrder, StitcherReport,
+};
+use quatfarm_queue::{Asker, Order, Queue, QueueError, Report, process_id};
 use tokio::{
     sync::{Semaphore, watch},
     task::JoinSet,
@@ -19,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     metrics::Metrics,
+    preview::Sketch,
     session::{Session, SessionContext},
 };
 use quatfarm_store::{Store, StoreError};
@@ -42,6 +45,8 @@ pub enum StitcherError {
 }
 
 struct Running {
+    result: ResultId,
+    sketch: Arc<Mutex<Sketch>>,
     stop: CancellationToken,
     stage: watch::Sender<Option<StitchState>>,
     /// The job came back while this session was stopping.
@@ -81,6 +86,7 @@ impl Stitcher {
             metrics: Metrics::register(registry)?,
             uploads: Semaphore::new(UPLOADS_AT_ONCE),
             thrift: Default::default(),
+            preview_budget: Default::default(),
         };
         Ok(Self {
             context: Arc::new(context),
@@ -117,6 +123,7 @@ impl Stitcher {
     pub async fn run(mut self, stop: CancellationToken) -> Result<(), StitcherError> {
         let queue = self.context.queue.clone();
         let mut orders = queue.stitcher_orders(&self.context.id).await?;
+        let mut questions = queue.questions().await?;
         tracing::info!(
             id = self.context.id,
             store = self.context.store.url(),
@@ -127,15 +134,16 @@ impl Stitcher {
         let mut heartbeats = interval(HEARTBEAT);
         loop {
             tokio::select! {
-                            () = stop.cancelled() => break,
-                            _ = heartbeats.tick() => self.heartbeat(false).await,
-                            Some(order) = orders.next() => match order {
-                                Order::RollCall => self.heartbeat(false).await,
-                                                    Order::Given((epoch, order)) => self.obey(epoch, order),
-            },
-                            Some(finished) = self.sessions_and_discards.join_next() => self.hear(finished?),
-                            Some(finished) = self.listing.join_next() => self.hear(finished?),
-                        }
+                () = stop.cancelled() => break,
+                _ = heartbeats.tick() => self.heartbeat(false).await,
+                Some(order) = orders.next() => match order {
+                    Order::RollCall => self.heartbeat(false).await,
+                    Order::Given((epoch, order)) => self.obey(epoch, order),
+                },
+                Some((question, asker)) = questions.next(), if !self.private => self.answer(question, asker).await,
+                Some(finished) = self.sessions_and_discards.join_next() => self.hear(finished?),
+                Some(finished) = self.listing.join_next() => self.hear(finished?),
+            }
         }
         self.keep(&[], &[]);
         let last_writes = async { while self.sessions_and_discards.join_next().await.is_some() {} };
@@ -143,6 +151,21 @@ impl Stitcher {
         self.heartbeat(true).await;
         queue.flush().await;
         Ok(())
+    }
+
+    async fn answer(&self, question: Question, asker: Asker) {
+        match question {
+            Question::Preview(result) => {
+                if let Some(running) = self
+                    .sessions
+                    .values()
+                    .find(|running| running.result == result)
+                {
+                    let preview = running.sketch.lock().expect("it cannot panic").preview();
+                    self.context.queue.answer(asker, &preview).await;
+                }
+            }
+        }
     }
 
     /// A dispatcher that has been replaced does not know what is wanted now.
@@ -175,6 +198,8 @@ impl Stitcher {
                 self.sessions.insert(
                     id,
                     Running {
+                        result: session.job.result(),
+                        sketch: session.sketch.clone(),
                         stop,
                         stage,
                         again: None,

@@ -1,6 +1,9 @@
 //! One job at one stitcher: what its stages share.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::{Arc, Mutex},
+    time::Instant,
+};
 
 use quatfarm_protocol::{Job, StitchState};
 use quatfarm_queue::Queue;
@@ -8,7 +11,11 @@ use quatfarm_store::{Retrier, Store};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::{metrics::Metrics, thrift::Thrift};
+use crate::{
+    metrics::Metrics,
+    preview::{Budget, Sketch},
+    thrift::Thrift,
+};
 
 /// What all of a stitcher's sessions share.
 pub struct SessionContext {
@@ -19,6 +26,7 @@ pub struct SessionContext {
     /// Bounds the memory of images that are being uploaded.
     pub uploads: Semaphore,
     pub thrift: Thrift,
+    pub preview_budget: Budget,
 }
 
 pub struct Session {
@@ -28,6 +36,7 @@ pub struct Session {
     pub stage: watch::Sender<Option<StitchState>>,
     pub retrier: Retrier,
     pub started: Instant,
+    pub sketch: Arc<Mutex<Sketch>>,
 }
 
 impl Session {
@@ -38,6 +47,7 @@ impl Session {
         stage: watch::Sender<Option<StitchState>>,
     ) -> Self {
         Self {
+            sketch: Arc::new(Mutex::new(Sketch::new(&job.film))),
             context,
             job,
             stop,

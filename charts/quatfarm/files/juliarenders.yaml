@@ -1726,7 +1726,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               download:
-                description: Where `quatfarm get` fetches the finished image.
+                description: Where `quatfarm get` fetches the image, and the studio its preview.
                 nullable: true
                 properties:
                   namespace:
@@ -1758,6 +1758,11 @@ spec:
                 minItems: 2
                 nullable: true
                 type: array
+              gpuWorkers:
+                description: How many of those workers trace on a GPU.
+                format: int64
+                nullable: true
+                type: integer
               namespaceWorkers:
                 description: >-
                   The most workers that the installer allows all of this namespace's renders

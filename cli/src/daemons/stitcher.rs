@@ -31,7 +31,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let store = Store::open(&args.store, args.cloud_identity).context("--store")?;
     let daemon = Daemon::start(args.daemon, Role::Stitcher).await?;
     if let Some(address) = args.download_listen {
-        let routes = download_routes(store.clone(), args.download_key.tickets()?);
+        let routes = download_routes(
+            store.clone(),
+            daemon.queue.clone(),
+            args.download_key.tickets()?,
+        );
         health::listen(address, routes, "downloads").await?;
     }
     let stitcher = Stitcher::new(daemon.queue.clone(), store, &daemon.name, &daemon.registry)?;

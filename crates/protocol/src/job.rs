@@ -5,6 +5,8 @@ use std::fmt;
 use quatfarm_scene::{Film, Revision, short_digest};
 use serde::{Deserialize, Serialize};
 
+use crate::ResultId;
+
 /// Tells apart the farms that share a store.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FarmId(u32);
@@ -106,4 +108,14 @@ pub struct Job {
     pub revision: Revision,
     /// An earlier operator began it, so frames by another revision are its own unfinished work.
     pub was_under_way: bool,
+}
+
+impl Job {
+    pub fn result(&self) -> ResultId {
+        ResultId {
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+            hash: self.film.hash(),
+        }
+    }
 }

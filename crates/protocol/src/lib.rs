@@ -3,6 +3,7 @@
 pub mod envelope;
 mod job;
 mod messages;
+mod questions;
 mod tickets;
 mod tile;
 mod totals;
@@ -12,6 +13,7 @@ pub use messages::{
     Progress, StitchState, StitcherOrder, StitcherReport, Stored, TileFailure, TileRef,
     WorkerOrders, WorkerProfile, WorkerReport,
 };
-pub use tickets::{OutputOf, TICKET_HEADER, Tickets};
+pub use questions::{Preview, Question, ResultId};
+pub use tickets::{TICKET_HEADER, Tickets};
 pub use tile::{ResultHead, Tile};
 pub use totals::{Contribution, StageSeconds, Totals};

@@ -6,17 +6,11 @@
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
+use crate::ResultId;
+
 /// The header that carries a ticket. A URL would end up in audit logs.
 pub const TICKET_HEADER: &str = "quatfarm-ticket";
 const SHORTEST_KEY: usize = 16;
-
-/// One render's whole output: its image, or its folder of frames.
-#[derive(Clone, Copy)]
-pub struct OutputOf<'a> {
-    pub namespace: &'a str,
-    pub name: &'a str,
-    pub scene_hash: &'a str,
-}
 
 #[derive(Clone)]
 pub struct Tickets(Hmac<Sha256>);
@@ -28,16 +22,16 @@ impl Tickets {
             .ok_or(format!("it must have {SHORTEST_KEY} characters or more"))
     }
 
-    pub fn issue(&self, output: OutputOf) -> String {
+    pub fn issue(&self, output: &ResultId) -> String {
         hex::encode(self.digest(output).finalize().into_bytes())
     }
 
-    pub fn admit(&self, output: OutputOf, ticket: &[u8]) -> bool {
+    pub fn admit(&self, output: &ResultId, ticket: &[u8]) -> bool {
         hex::decode(ticket).is_ok_and(|ticket| self.digest(output).verify_slice(&ticket).is_ok())
     }
 
-    fn digest(&self, output: OutputOf) -> Hmac<Sha256> {
-        let parts = [output.namespace, output.name, output.scene_hash];
+    fn digest(&self, output: &ResultId) -> Hmac<Sha256> {
+        let parts = [&output.namespace, &output.name, &output.hash];
         parts.into_iter().fold(self.0.clone(), |digest, part| {
             // With its length, so that no part can reach into the next.
             digest

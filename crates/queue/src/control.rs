@@ -111,7 +111,7 @@ impl Queue {
         ))
     }
 
-    async fn tell(&self, subject: String, body: &impl Serialize) {
+    pub(crate) async fn tell(&self, subject: String, body: &impl Serialize) {
         if let Ok(link) = self.live_link()
             && let Err(error) = link.send(subject.clone(), None, envelope::seal(body)).await
         {

@@ -14,6 +14,7 @@ pub const STITCHER_REPORTS: &str = "quatfarm.reports.stitcher";
 pub const PROGRESS_REPORTS: &str = "quatfarm.reports.progress";
 
 pub const ROLL_CALL: &str = "quatfarm.orders.roll-call";
+pub const QUESTIONS: &str = "quatfarm.orders.stitchers";
 pub const TURN: &str = "quatfarm.turn";
 
 pub fn tiles(job: JobId) -> String {

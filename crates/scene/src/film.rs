@@ -176,6 +176,24 @@ impl Film {
         }
     }
 
+    /// A frame's values in the terms that its manifest uses: with any orbit, with lights that follow, and unturned.
+    pub fn keyed_scene(&self, number: u32) -> Option<Scene> {
+        let moving = self.moving.as_ref()?;
+        let mut scene = moving.motion.keyed_at(&moving.animation, number);
+        if moving.scene.camera.orbit.is_none() && scene.camera.orbit.is_some() {
+            let (pole, is_level) = (
+                scene.camera.up,
+                scene
+                    .camera
+                    .orbit
+                    .is_some_and(|orbit| orbit.roll.abs() < 1e-6),
+            );
+            scene.camera.place();
+            scene.camera.up = if is_level { pole } else { scene.camera.up };
+        }
+        Some(scene)
+    }
+
     /// Checks every frame to render. For a long film that takes seconds.
     pub fn survey(&self) -> Result<Survey, ValidationError> {
         let mut survey = Survey {

@@ -33,8 +33,8 @@ pub use frame::{BLEND_ANNOTATION, Frame, View};
 pub use hash::short_digest;
 pub use image::{Channel, Filter, Format, Image, Layer, Region};
 pub use manifest::{
-    API_VERSION, KIND, MAX_MANIFEST_BYTES, Manifest, ManifestError, is_resource_name,
-    read_manifests, read_manifests_with,
+    API_VERSION, KIND, MAX_MANIFEST_BYTES, Manifest, ManifestError, documents, is_resource_name,
+    manifest_text, read_manifests, read_manifests_with,
 };
 pub use orbit::Orbit;
 pub use overrides::Override;
@@ -46,6 +46,6 @@ pub use rows::{RowSet, Rows};
 pub use scene::{Camera, Cut, Fractal, Light, Material, Scene};
 pub use shading::{Gradient, GradientShape, Model, Occlusion, Shading, ToneCurve};
 pub use solid::{Gap, Solid};
-pub use spec::{Backend, Render, RenderSpec, Scheduling};
+pub use spec::{Backend, Render, RenderSpec, SPEC_SCHEMA, Scheduling};
 pub use tiles::{BLOCK_ROWS, row_cost, tile_rows};
 pub use validation_error::{Problem, ValidationError};

@@ -1,5 +1,7 @@
 //! Reads what `kubectl apply` reads: YAML or JSON, several documents, lists, UTF-8 or UTF-16.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use crate::{Override, Render, Survey, ValidationError, schema::excerpt};
@@ -34,6 +36,8 @@ pub struct Manifest {
     pub namespace: Option<String>,
     pub render: Render,
     pub survey: Survey,
+    /// As it was written, after any overrides.
+    pub resource: Value,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -64,14 +68,7 @@ pub fn read_manifests_with(
     bytes: &[u8],
     overrides: &[Override],
 ) -> Result<Vec<Manifest>, ManifestError> {
-    let (text, _, is_garbled) =
-        encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(MAX_MANIFEST_BYTES)]);
-    if is_garbled && text.contains('\0') {
-        return Err(ManifestError::NotText);
-    }
-    if bytes.len() > MAX_MANIFEST_BYTES {
-        return Err(ManifestError::TooLarge);
-    }
+    let text = manifest_text(bytes)?;
     let mut manifests = Vec::new();
     for (index, resource) in documents(&text)?
         .into_iter()
@@ -95,6 +92,19 @@ pub fn read_manifests_with(
     Ok(manifests)
 }
 
+/// UTF-8, or UTF-16 with its mark.
+pub fn manifest_text(bytes: &[u8]) -> Result<Cow<'_, str>, ManifestError> {
+    let (text, _, is_garbled) =
+        encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(MAX_MANIFEST_BYTES)]);
+    if is_garbled && text.contains('\0') {
+        return Err(ManifestError::NotText);
+    }
+    if bytes.len() > MAX_MANIFEST_BYTES {
+        return Err(ManifestError::TooLarge);
+    }
+    Ok(text)
+}
+
 pub(crate) fn yaml_options() -> serde_saphyr::Options {
     serde_saphyr::options! {
         leading_zero_numbers_as_strings: true,
@@ -108,7 +118,8 @@ pub(crate) fn yaml_options() -> serde_saphyr::Options {
     }
 }
 
-fn documents(text: &str) -> Result<Vec<Value>, ManifestError> {
+/// Each as plain data, unchecked.
+pub fn documents(text: &str) -> Result<Vec<Value>, ManifestError> {
     // `jq` prints several resources as JSON values one after another, which is not YAML. One value
     // is YAML, and that parser is the one that notices a repeated key.
     let json = serde_json::Deserializer::from_str(text).into_iter();
@@ -177,13 +188,11 @@ fn read_resource(
         ));
     }
     let namespace = metadata["namespace"].as_str().map(str::to_owned);
-    let mut render = match resource["spec"].take() {
+    let mut render = match &mut resource["spec"] {
         Value::Null => return Err(ValidationError::of("spec", "is required")),
-        mut spec => {
-            overrides
-                .iter()
-                .try_for_each(|field| field.apply(&mut spec))?;
-            Render::from_spec(spec)?
+        spec => {
+            overrides.iter().try_for_each(|field| field.apply(spec))?;
+            Render::from_spec(spec.clone())?
         }
     };
     let survey = render.survey()?;
@@ -193,6 +202,7 @@ fn read_resource(
         namespace,
         survey,
         render,
+        resource,
     }))
 }
 

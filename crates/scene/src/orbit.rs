@@ -50,7 +50,7 @@ fn upright(pole: DVec3) -> DQuat {
 
 impl Orbit {
     /// The one about `pole` that puts a camera where this one is.
-    pub(crate) fn of(camera: &Camera, pole: DVec3) -> Self {
+    pub fn of(camera: &Camera, pole: DVec3) -> Self {
         let level = |vector: DVec3| upright(pole).inverse() * vector;
         let back = level(DVec3::from(camera.position) - DVec3::from(camera.look_at));
         let unrolled = Self {
@@ -76,20 +76,30 @@ impl Orbit {
 }
 
 impl Camera {
-    pub(crate) fn pole(&self) -> DVec3 {
+    pub fn pole(&self) -> DVec3 {
         DVec3::from(self.up).normalize_or_zero()
     }
 
     /// To the right in the picture, up in it, and back towards the viewer.
-    pub(crate) fn axes(&self) -> [DVec3; 3] {
+    pub fn axes(&self) -> [DVec3; 3] {
         let back = (DVec3::from(self.position) - DVec3::from(self.look_at)).normalize_or_zero();
         let right = self.pole().cross(back).normalize_or_zero();
         [right, back.cross(right), back]
     }
 
-    pub(crate) fn distance(&self) -> f64 {
+    pub fn distance(&self) -> f64 {
         let given = DVec3::from(self.position).distance(self.look_at.into());
         self.orbit.map_or(given, |orbit| orbit.distance)
+    }
+
+    /// Turns its orbit into a position and an up.
+    pub fn place(&mut self) {
+        if let Some(orbit) = self.orbit.take() {
+            let attitude = orbit.attitude(self.pole());
+            self.position =
+                (DVec3::from(self.look_at) + attitude * DVec3::Z * orbit.distance).into();
+            self.up = (attitude * DVec3::Y).into();
+        }
     }
 
     pub(crate) fn check_orbit(&self) -> Result<(), ValidationError> {
@@ -108,14 +118,10 @@ impl Camera {
 
 impl Scene {
     /// Turns the orbit, and the lights that follow the camera, into plain positions.
-    pub(crate) fn place_camera_and_lights(&mut self) {
-        let (camera, usual) = (&mut self.camera, Orbit::default());
+    pub fn place_camera_and_lights(&mut self) {
+        self.camera.place();
+        let (camera, usual) = (&self.camera, Orbit::default());
         let target = DVec3::from(camera.look_at);
-        if let Some(orbit) = camera.orbit.take() {
-            let attitude = orbit.attitude(camera.pole());
-            camera.position = (target + attitude * DVec3::Z * orbit.distance).into();
-            camera.up = (attitude * DVec3::Y).into();
-        }
         let ([right, up, back], scale) = (camera.axes(), camera.distance() / usual.distance);
         for light in self.lights.iter_mut().filter(|light| light.follows_camera) {
             let [x, y, z] = light.position;

@@ -1,5 +1,6 @@
 //! Colour from orbit traps. Doc comments on fields are what `kubectl explain` prints.
 
+use glam::{DVec4, Vec4Swizzles};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -83,6 +84,27 @@ impl Palette {
         }
         let stop = |&(at, color)| Stop { at, color };
         self.name.stops().iter().map(stop).collect()
+    }
+
+    /// The orbit's least distance from the trap. One that ends before the first iteration that counts is judged by its end.
+    pub fn nearest(&self, orbit: impl Iterator<Item = DVec4>) -> f64 {
+        let distances = orbit.map(|z| match self.trap {
+            Trap::Origin => z.length(),
+            Trap::Axis => z.yzw().length(),
+            Trap::Plane => z.x.abs(),
+            Trap::Sphere => (z.length() - 1.0).abs(),
+        });
+        let nearer = |nearest: f64, (n, distance)| {
+            if n <= self.first_iteration {
+                distance
+            } else {
+                nearest.min(distance)
+            }
+        };
+        (0..)
+            .zip(distances)
+            .fold(f64::INFINITY, nearer)
+            .min(Self::FARTHEST)
     }
 
     pub(crate) fn check(&self) -> Result<(), ValidationError> {

@@ -85,6 +85,12 @@ impl Solid {
         raised + self.c
     }
 
+    /// From the start to the last iteration, or to the first that has escaped.
+    pub fn orbit(&self, point: DVec3) -> impl Iterator<Item = DVec4> {
+        let next = |&z: &DVec4| (z.length_squared() <= Fractal::ESCAPE).then(|| self.next(z));
+        successors(Some(self.start(point)), next).take(self.iterations as usize + 1)
+    }
+
     /// Whether the point belongs to the solid: no cut removes it, and its orbit stays within 2 of the origin.
     pub fn contains(&self, point: DVec3) -> bool {
         self.beyond_cuts(point) <= 0.0

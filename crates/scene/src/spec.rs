@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{Animation, Film, Scene, Survey, ValidationError, schema};
 
-pub(crate) static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<RenderSpec>);
+pub static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<RenderSpec>);
 
 /// What to render, and how to schedule it. Only fractal.c is required.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

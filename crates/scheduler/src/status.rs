@@ -16,6 +16,7 @@ pub struct JobStatus {
     pub rows_done: Option<u32>,
     /// Workers that hold a tile of it.
     pub workers: u32,
+    pub gpu_workers: u32,
     pub seconds_left: Option<u64>,
     /// Some worker has divided its time between this job and another.
     pub shared: bool,

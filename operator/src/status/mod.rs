@@ -96,7 +96,7 @@ pub fn next(
         status.seconds_left = None;
     }
     if verdict.phase == Phase::Failed {
-        status.workers = Some(0);
+        (status.workers, status.gpu_workers) = (Some(0), Some(0));
     }
     status
 }
@@ -193,6 +193,7 @@ fn note_progress(status: &mut JuliaRenderStatus, valid: &Valid, job_status: &Job
     (status.tiles_done, status.tiles_total) = (Some(done), Some(total));
     status.progress = Some(format!("{}%", 100 * done / total));
     status.workers = Some(job_status.workers.into());
+    status.gpu_workers = Some(job_status.gpu_workers.into());
     status.namespace_workers = valid.submission.policy.namespace_workers.map(i64::from);
     status.seconds_left = job_status.seconds_left.map(|seconds| seconds as i64);
     status.precision = valid.survey.map(|survey| match survey.frames_in_f64 {
@@ -206,6 +207,14 @@ fn note_progress(status: &mut JuliaRenderStatus, valid: &Valid, job_status: &Job
 fn succeed(status: &mut JuliaRenderStatus, valid: &Valid, stored: &Stored) -> Verdict {
     status.output = valid.trial.is_none().then(|| stored.url.clone());
     status.workers = Some(stored.totals.workers.len() as i64);
+    status.gpu_workers = Some(
+        stored
+            .totals
+            .workers
+            .values()
+            .filter(|share| share.gpu)
+            .count() as i64,
+    );
 
     let what = if valid.submission.job.film.is_still() {
         "image"

@@ -214,10 +214,14 @@ impl Motion {
         Some(if is_quick { count.round() } else { count })
     }
 
-    pub fn scene_at(&self, animation: &Animation, frame: u32) -> Scene {
+    /// Before its camera and lights are placed, and before any turn. In a flight, the camera is on an orbit.
+    pub fn keyed_at(&self, animation: &Animation, frame: u32) -> Scene {
         let on_the_tracks = frame + u32::from(animation.loops) * animation.frames;
-        let mut scene =
-            self.scene_with(|pointer, keys| self.value_at(animation, pointer, keys, on_the_tracks));
+        self.scene_with(|pointer, keys| self.value_at(animation, pointer, keys, on_the_tracks))
+    }
+
+    pub fn scene_at(&self, animation: &Animation, frame: u32) -> Scene {
+        let mut scene = self.keyed_at(animation, frame);
         let pole = scene.camera.pole();
         let last_pose = self
             .poses

@@ -234,6 +234,12 @@ impl Farm {
         JobStatus {
             rows_done: entry.rows_done,
             shared: entry.shared,
+            gpu_workers: open.map_or(0, |_| {
+                holders
+                    .clone()
+                    .filter(|worker| worker.report.profile.gpu)
+                    .count() as u32
+            }),
             workers: open.map_or(0, |_| holders.count() as u32),
             seconds_left: open
                 .filter(|_| wait.is_none())

@@ -1,15 +1,7 @@
 //! What a point's orbit says of its normal and its colour. A quaternion's real part is `x`.
 
-use std::iter::successors;
-
 use glam::{DVec3, DVec4, Vec4Swizzles};
-use quatfarm_scene::{Fractal, Palette, Solid, Stop, Trap};
-
-/// From the start to the last iteration, or to the first that has escaped.
-fn orbit(fractal: &Fractal, solid: &Solid, point: DVec3) -> impl Iterator<Item = DVec4> {
-    let next = |&z: &DVec4| (z.length_squared() <= Fractal::ESCAPE).then(|| solid.next(z));
-    successors(Some(solid.start(point)), next).take(fractal.iterations as usize + 1)
-}
+use quatfarm_scene::{Fractal, Palette, Solid, Stop};
 
 /// The product ab + ba.
 fn anticommutator(a: DVec4, b: DVec4) -> DVec4 {
@@ -30,7 +22,7 @@ fn change_of_power(power: u32, z: DVec4, d: DVec4) -> DVec4 {
 pub fn gradient(fractal: &Fractal, solid: &Solid, point: DVec3) -> DVec3 {
     let mut z = solid.start(point);
     let mut derivatives = [0, 1, 2].map(|axis| solid.rotation.col(axis));
-    for next in orbit(fractal, solid, point).skip(1) {
+    for next in solid.orbit(point).skip(1) {
         derivatives = derivatives.map(|derivative| change_of_power(fractal.power, z, derivative));
         // Only the direction matters, and a thousand factors would leave the range of a float.
         let scale: f64 = derivatives.iter().map(|d| d.abs().max_element()).sum();
@@ -40,22 +32,8 @@ pub fn gradient(fractal: &Fractal, solid: &Solid, point: DVec3) -> DVec3 {
     derivatives.map(|derivative| derivative.dot(z)).into()
 }
 
-pub fn color(fractal: &Fractal, solid: &Solid, palette: &Palette, point: DVec3) -> DVec3 {
-    let mut nearest = f64::INFINITY;
-    for (n, z) in (0..).zip(orbit(fractal, solid, point)) {
-        let distance = match palette.trap {
-            Trap::Origin => z.length(),
-            Trap::Axis => z.yzw().length(),
-            Trap::Plane => z.x.abs(),
-            Trap::Sphere => (z.length() - 1.0).abs(),
-        };
-        // An orbit that ends before the first iteration that counts is judged by its end.
-        nearest = match n <= palette.first_iteration {
-            true => distance,
-            false => nearest.min(distance),
-        };
-    }
-    let place = palette.offset + palette.scale * nearest.min(Palette::FARTHEST);
+pub fn color(solid: &Solid, palette: &Palette, point: DVec3) -> DVec3 {
+    let place = palette.offset + palette.scale * palette.nearest(solid.orbit(point));
     between_stops(&palette.colors(), 1.0 - (place.rem_euclid(2.0) - 1.0).abs())
 }
 

@@ -200,7 +200,7 @@ impl Tracer<'_> {
             .as_ref()
             .filter(|_| finish.takes_palette)
         {
-            Some(palette) => orbit::color(&self.frame.fractal, &self.solid, palette, vertex.point),
+            Some(palette) => orbit::color(&self.solid, palette, vertex.point),
             None => finish.color.into(),
         }
     }

@@ -102,7 +102,7 @@ impl<'a> Tracer<'a> {
         let openness = probing.map_or(1.0, |probing| self.openness(&surface, probing));
         let material = &self.frame.material;
         let color = match &material.palette {
-            Some(palette) => orbit::color(&self.frame.fractal, &self.solid, palette, surface.point),
+            Some(palette) => orbit::color(&self.solid, palette, surface.point),
             None => material.color.into(),
         };
         sums.color += self.shade(&surface, color, direction)? * openness;
