@@ -3,9 +3,18 @@ image:
   repository: ""
   # The default is the chart's appVersion.
   tag: ""
+  # sha256:... pins the image, whatever its tag.
+  digest: ""
   pullPolicy: IfNotPresent
   # Names of Secrets.
   pullSecrets: []
+
+# Starts every object's name, in place of the release's.
+fullnameOverride: ""
+# For every object and pod.
+commonLabels: {}
+# Lets a drain take only one replica at a time of the operator, the stitcher or NATS. A cluster of one node gets none.
+disruptionBudgets: true
 
 # Each entry becomes a Deployment of workers, which the operator scales. An entry may set any key of
 # poolDefaults. Set an entry to null to remove it.
@@ -45,6 +54,11 @@ poolDefaults:
   priorityClassName: ""
   podAnnotations: {}
   podLabels: {}
+  # Each needs only its topologyKey. Left empty, all but workers prefer to spread over nodes and zones.
+  topologySpreadConstraints: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  # NAME: value, or NAME: {valueFrom: ...}.
   env: {}
 
 backendDefaults:
@@ -74,12 +88,17 @@ operator:
   priorityClassName: ""
   podAnnotations: {}
   podLabels: {}
+  topologySpreadConstraints: []
+  extraVolumes: []
+  extraVolumeMounts: []
   env: {}
 
 limits:
   # By namespace, with "*" for all others, as in {art: 10, "*": 0}.
   maxPriority: {}
   maxWorkers: {}
+  # A namespace whose results take this much renders no more.
+  quotaGigabytes: {}
   # The most estimated work in one render.
   maxGpuSeconds: 86400
 
@@ -97,6 +116,9 @@ stitcher:
   priorityClassName: ""
   podAnnotations: {}
   podLabels: {}
+  topologySpreadConstraints: []
+  extraVolumes: []
+  extraVolumeMounts: []
   # Such as AWS_REGION, AWS_ENDPOINT_URL or AZURE_STORAGE_ACCOUNT_NAME.
   env: {}
 
@@ -107,6 +129,12 @@ store:
   existingSecret: ""
   # Ask the cloud's metadata service for credentials, as workload identity on GKE needs.
   cloudIdentity: false
+  # A Secret whose key ca.crt is the private CA of the bucket's server.
+  caSecret: ""
+  # When you change the url: the old one, or "volume", to bring its results along; "none" to leave them.
+  moveFrom: ""
+  # Results older than this are deleted. By namespace, as in {art: 365, "*": 30}; 0 or no entry keeps them.
+  keepDays: {}
   # The chart's claim outlives `helm uninstall`.
   volume:
     existingClaim: ""
@@ -127,9 +155,11 @@ nats:
     # Empty means the node's own disk. Either way the volume goes with its pod.
     storageClassName: ""
   service:
-    # LoadBalancer or NodePort lets desktops join, together with networkPolicy.natsFrom. There is no TLS.
+    # LoadBalancer or NodePort lets desktops join, together with networkPolicy.natsFrom.
     type: ClusterIP
     annotations: {}
+  # A Secret with tls.crt and tls.key, for desktops that join with a tls:// URL.
+  tlsSecret: ""
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 2Gi}
@@ -139,6 +169,9 @@ nats:
   priorityClassName: ""
   podAnnotations: {}
   podLabels: {}
+  topologySpreadConstraints: []
+  extraVolumes: []
+  extraVolumeMounts: []
   env: {}
   # With a url, the chart installs no NATS.
   external:
@@ -157,8 +190,10 @@ existingSecret: ""
 
 downloads:
   # Who may reach the stitchers through the API server. Each gets only the renders that they may read.
-  subjects:
-    - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+  # null means all who have signed in; on GKE, where that is every Google account, all service accounts.
+  subjects: null
+  # The stitchers' own port, which the API server dials. The usual firewalls of EKS and GKE admit this one.
+  port: 10250
   # Has the API server check that right at each download, besides the ticket that the stitcher checks.
   admissionPolicy: true
 
@@ -171,6 +206,8 @@ networkPolicy:
   natsFrom: []
   # Empty admits all, since only you know where your API server's connections come from.
   downloadsFrom: []
+  # Egress rules to add for the pods that may otherwise reach only NATS and DNS.
+  extraEgress: []
 
 monitoring:
   # ConfigMaps for Grafana's sidecar.
@@ -188,9 +225,11 @@ monitoring:
   alerts:
     enabled: false
     labels: {}
+    # Where your people can read the project's docs folder. Each alert links to its section there.
+    docsUrl: ""
 
 crd:
-  # It is upgraded with the release, and kept on uninstall.
+  # They are upgraded with the release, and kept on uninstall.
   install: true
 
 log:

@@ -2,17 +2,79 @@
 
 use std::{ffi::OsString, path::PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use kube::{
-    Client, Config,
+    Client, Config, ResourceExt,
+    api::ListParams,
     config::{KubeConfigOptions, Kubeconfig},
 };
+use quatfarm_crd::follow;
+use quatfarm_scene::is_resource_name;
+
+use crate::flags::wrong_call;
+
+/// What may stand before a name, as kubectl takes and prints it.
+const KINDS: [&str; 5] = [
+    "jr",
+    "juliarender",
+    "juliarenders",
+    "juliarender.quatfarm.dev",
+    "juliarenders.quatfarm.dev",
+];
+
+/// From NAME or jr/NAME.
+pub fn render_name(text: &str) -> anyhow::Result<String> {
+    let name = text
+        .split_once('/')
+        .filter(|(kind, _)| KINDS.contains(&&*kind.to_lowercase()))
+        .map_or(text, |(_, name)| name);
+    checked(name).map(|()| name.into())
+}
+
+fn checked(name: &str) -> anyhow::Result<()> {
+    is_resource_name(name)
+        .then_some(())
+        .ok_or_else(|| wrong_call(format!("{name:?} is not a name in Kubernetes")))
+}
+
+/// Renders, by name or by label.
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Each a JuliaRender, as NAME or jr/NAME.
+    #[arg(required_unless_present = "selector")]
+    names: Vec<String>,
+    /// All renders with these labels, as in quatfarm.dev/batch=NAME.
+    #[arg(short = 'l', long, conflicts_with = "names")]
+    selector: Option<String>,
+}
+
+impl Selection {
+    pub fn is_by_label(&self) -> bool {
+        self.selector.is_some()
+    }
+
+    pub async fn names(&self, cluster: &ClusterFlags) -> anyhow::Result<Vec<String>> {
+        let Some(selector) = &self.selector else {
+            return self.names.iter().map(|text| render_name(text)).collect();
+        };
+        let renders = follow::renders(cluster.clone().connect().await?);
+        let found = renders
+            .list_metadata(&ListParams::default().labels(selector))
+            .await?;
+        ensure!(
+            !found.items.is_empty(),
+            "no render in the namespace {} matches {selector}",
+            renders.namespace().unwrap_or_default()
+        );
+        Ok(found.iter().map(ResourceExt::name_any).collect())
+    }
+}
 
 #[derive(Clone, clap::Args)]
 pub struct ClusterFlags {
     /// The render's namespace [default: the context's]
     #[arg(short, long, env = "QUATFARM_NAMESPACE")]
-    namespace: Option<String>,
+    pub namespace: Option<String>,
     /// A context of the kubeconfig [default: the current one]
     #[arg(long, env = "QUATFARM_CONTEXT")]
     context: Option<String>,
@@ -58,6 +120,7 @@ impl ClusterFlags {
             None => (Config::infer().await).context("cannot find a cluster; set KUBECONFIG")?,
         };
         config.default_namespace = self.namespace.unwrap_or(config.default_namespace);
+        checked(&config.default_namespace)?;
         // Its retries last minutes and say nothing.
         config.default_retry = false;
         Ok(Client::try_from(config)?)

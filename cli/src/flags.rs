@@ -160,10 +160,10 @@ impl DownloadKey {
 #[derive(clap::Args)]
 pub struct ManifestFlags {
     /// A manifest in YAML or JSON, a picture that Quatfarm made, or - for standard input.
-    file: PathBuf,
+    pub file: PathBuf,
     /// Replace a field of the spec, as in image.width=20000 or 'camera.position=[2, 1, 3]'. It can be repeated.
     #[arg(long, env = "QUATFARM_SET", value_name = "FIELD=VALUE")]
-    set: Vec<Override>,
+    pub set: Vec<Override>,
 }
 
 impl ManifestFlags {

@@ -20,22 +20,26 @@ mod cluster;
 mod daemons;
 mod flags;
 mod get;
+mod init;
 mod logging;
 mod manifests;
 mod niceness;
 mod output;
 mod progress;
 mod render;
+mod results;
+mod retry;
 mod runtime;
 mod signals;
 mod studio;
+mod submit;
 mod sweep;
 mod video;
 
 use std::{io::Write, process::ExitCode};
 
 use anyhow::Context;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{logging::LogFlags, runtime::block_on};
 
@@ -54,12 +58,28 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a commented manifest to start from.
+    Init(init::Args),
     /// Render a manifest on this machine. Needs no server.
     Render(render::Args),
     /// Find a shape, aim the camera and watch the farm, in a browser.
     Studio(studio::Args),
+    /// Put a manifest on the cluster, or a batch of its variations.
+    Submit(submit::Args),
     /// Wait for a JuliaRender and download its image. Needs only your kubeconfig.
     Get(get::Args),
+    /// Run a failed render again. It keeps its finished tiles.
+    Retry(retry::Args),
+    /// List the stored results.
+    Ls(results::ls::Args),
+    /// Delete the stored results of some renders.
+    Rm(results::remove::RmArgs),
+    /// Delete stored results that are old, or have no render.
+    Prune(results::remove::PruneArgs),
+    /// Sum up the CPU and GPU time that renders have used.
+    Usage(results::usage::Args),
+    /// Copy a farm's results and unfinished work into another store.
+    CopyStore(results::copy_store::Args),
     /// Turn a cluster's JuliaRenders into tiles. Finds its cluster as kubectl does.
     Operator(daemons::operator::Args),
     /// Pull tiles and trace them, in a pod or on any desktop.
@@ -70,8 +90,10 @@ enum Command {
     Sweep(sweep::Args),
     /// Measure this machine's tracers.
     Bench(bench::Args),
-    /// Print the CustomResourceDefinition.
+    /// Print the CustomResourceDefinitions.
     Crd,
+    /// Print a script that completes commands and flags in your shell.
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
@@ -96,7 +118,7 @@ fn main() -> ExitCode {
             if is_daemon {
                 tracing::error!("{error:#}");
             } else {
-                say!("error: {error:#}");
+                say!("error: {}", quatfarm_crd::cause(&error));
             }
             ExitCode::FAILURE
         }
@@ -118,6 +140,19 @@ fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Render(args) => render::run(args),
         Command::Studio(args) => block_on(studio::run(args)),
+        Command::Init(args) => init::run(args),
+        Command::Submit(args) => block_on(submit::run(args)),
+        Command::Retry(args) => block_on(retry::run(args)),
+        Command::Ls(args) => block_on(results::ls::run(args)),
+        Command::Rm(args) => block_on(results::remove::rm(args)),
+        Command::Prune(args) => block_on(results::remove::prune(args)),
+        Command::Usage(args) => block_on(results::usage::run(args)),
+        Command::CopyStore(args) => block_on(results::copy_store::run(args)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "quatfarm", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
         Command::Get(args) => block_on(get::run(args)),
         Command::Operator(args) => block_on(daemons::operator::run(args)),
         Command::Worker(args) => {

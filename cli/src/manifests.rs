@@ -6,6 +6,12 @@ use quatfarm_scene::{MAX_MANIFEST_BYTES, Manifest, Override, read_manifests_with
 
 /// Every render in the manifest or picture, or in standard input for `-`.
 pub fn read(path: &Path, overrides: &[Override]) -> anyhow::Result<Vec<Manifest>> {
+    let (bytes, name) = bytes_of(path)?;
+    read_manifests_with(&bytes, overrides).context(name)
+}
+
+/// The manifest's bytes, and what to call it.
+pub fn bytes_of(path: &Path) -> anyhow::Result<(Vec<u8>, String)> {
     let (mut source, name): (Box<dyn Read>, String) = if path == Path::new("-") {
         (Box::new(std::io::stdin()), "standard input".into())
     } else {
@@ -24,5 +30,5 @@ pub fn read(path: &Path, overrides: &[Override]) -> anyhow::Result<Vec<Manifest>
             .manifest
             .into();
     }
-    read_manifests_with(&bytes, overrides).context(name)
+    Ok((bytes, name))
 }

@@ -43,6 +43,7 @@ impl Place {
     pub fn new(
         requested: Option<&Path>,
         name: &str,
+        hash: &str,
         film: &Film,
         alone: bool,
     ) -> anyhow::Result<Self> {
@@ -54,9 +55,18 @@ impl Place {
             .transpose()?;
         let path = match &video {
             Some(video) => video.frames.clone(),
-            None => path_for(requested, name, film, alone)?,
+            None => path_for(
+                requested,
+                format!("{name:.NAME_CHARS$}-{hash}"),
+                film,
+                alone,
+            )?,
         };
         Ok(Self { path, video })
+    }
+
+    pub fn is_a_video(&self) -> bool {
+        self.video.is_some()
     }
 
     /// Once every file is there. It prints the result's path, for scripts, unless standard output carries the picture itself.
@@ -75,11 +85,10 @@ impl Place {
 /// Unless `-o` names it, it is named by the resource and the hash.
 fn path_for(
     requested: Option<&Path>,
-    name: &str,
+    stem: String,
     film: &Film,
     alone: bool,
 ) -> anyhow::Result<PathBuf> {
-    let stem = format!("{name:.NAME_CHARS$}-{}", film.hash());
     let own_name = if film.is_still() {
         format!("{stem}.{}", film.first().image.extension())
     } else {

@@ -36,7 +36,7 @@ fn the_committed_definition_is_what_the_command_prints() {
         .output()
         .unwrap();
     assert_committed(
-        "charts/quatfarm/files/juliarenders.yaml",
+        "charts/quatfarm/files/crds.yaml",
         &String::from_utf8(printed.stdout).unwrap(),
     );
 }

@@ -11,24 +11,31 @@ use anyhow::{Context, bail};
 use futures::{StreamExt, stream::BoxStream};
 use kube::{
     Api, Client,
-    api::{ApiResource, DynamicObject},
+    api::DynamicObject,
     runtime::watcher::{self, watch_object},
 };
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
-use crate::{JuliaRender, JuliaRenderStatus, Phase};
+use crate::{JuliaRenderStatus, Phase, renders_in};
 
 const ASK_EVERY: Duration = Duration::from_millis(400);
 /// A watch that is silent for this long may have lost its connection, and is started again.
 const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_OUTAGE: Duration = Duration::from_secs(120);
 
+#[derive(Debug, thiserror::Error)]
+#[error("there is no JuliaRender {name} in the namespace {namespace}")]
+pub struct NoSuchRender {
+    name: String,
+    namespace: String,
+}
+
 pub enum News<'a> {
     NoOperator,
     NoApiServer,
-    /// It has a summary, which is about the present spec.
-    Status(&'a JuliaRenderStatus),
+    /// The present spec, and a status that has a summary and is about it.
+    Status(&'a Value, &'a JuliaRenderStatus),
 }
 
 impl fmt::Display for News<'_> {
@@ -36,14 +43,15 @@ impl fmt::Display for News<'_> {
         f.write_str(match self {
             Self::NoOperator => "waiting for the operator",
             Self::NoApiServer => "waiting for the API server",
-            Self::Status(status) => status.summary().map_or("", |summary| &summary.message),
+            Self::Status(_, status) => status.summary().map_or("", |summary| &summary.message),
         })
     }
 }
 
-/// Untyped, in the client's namespace, so that a resource of another release can still be followed.
+/// In the client's namespace.
 pub fn renders(client: Client) -> Api<DynamicObject> {
-    Api::default_namespaced_with(client, &ApiResource::erase::<JuliaRender>(&()))
+    let namespace = client.default_namespace().to_owned();
+    renders_in(client, &namespace)
 }
 
 /// Returns the spec and the status of the finished render. Any other outcome is an error.
@@ -63,24 +71,22 @@ pub async fn until_succeeded(
         match source.next().await {
             Ok(Some(mut render)) => {
                 answered = Some(Instant::now());
-                let status: JuliaRenderStatus =
-                    serde_json::from_value(render.data["status"].take()).unwrap_or_default();
-                // An older status is about a scene that has since been edited.
-                let is_current = Some(status.observed_generation) == render.metadata.generation;
+                let status = JuliaRenderStatus::of(&render);
+                let is_current = status.is_current(&render);
                 match (status.phase, status.summary().filter(|_| is_current)) {
                     (_, None) => hear(News::NoOperator),
                     (Some(Phase::Failed), Some(summary)) => {
                         bail!("{name} failed: {}", summary.message)
                     }
                     (Some(Phase::Succeeded), _) => return Ok((render.data["spec"].take(), status)),
-                    _ => hear(News::Status(&status)),
+                    _ => hear(News::Status(&render.data["spec"], &status)),
                 }
             }
             Ok(None) if answered.is_some() => bail!("{name} was deleted"),
-            Ok(None) => bail!(
-                "there is no JuliaRender {name} in the namespace {}",
-                renders.namespace().unwrap_or_default()
-            ),
+            Ok(None) => bail!(NoSuchRender {
+                name: name.into(),
+                namespace: renders.namespace().unwrap_or_default().into()
+            }),
             Err(kube::Error::Api(status)) if matches!(status.code, 401 | 403) => {
                 bail!("{}", status.message)
             }

@@ -4,8 +4,9 @@
 #![allow(clippy::duplicated_attributes)]
 
 mod apply;
-pub mod download;
+pub mod archive;
 pub mod follow;
+mod pass;
 mod reason;
 mod rules;
 mod status;
@@ -18,6 +19,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use apply::{apply, renders_in};
+pub use pass::{ResultPass, ResultPassSpec};
 pub use reason::Reason;
 pub use status::{Download, JuliaRenderStatus, Phase, RenderTotals, WorkerTotals};
 
@@ -28,6 +30,19 @@ pub const TRIAL: &str = "quatfarm.dev/trial";
 /// Whether this value of [`TRIAL`] means "not a trial", and so is no title.
 pub fn says_no(value: &str) -> bool {
     ["false", "no", "off", "0"].contains(&value.trim().to_lowercase().as_str())
+}
+
+/// An annotation: each new value runs a finished render again. A failed one keeps the tiles that it had.
+pub const RETRY: &str = "quatfarm.dev/retry";
+/// A label: the name of the manifest that `submit --vary` made the render of.
+pub const BATCH: &str = "quatfarm.dev/batch";
+
+/// As the status notes it.
+pub fn retry_of(render: &impl kube::ResourceExt) -> Option<String> {
+    render
+        .annotations()
+        .get(RETRY)
+        .map(|value| value.chars().take(64).collect())
 }
 
 /// An annotation: how many pods of its backend to keep while the render is unfinished, suspended or not.
@@ -44,6 +59,7 @@ pub const KEEP_WORKERS: &str = "quatfarm.dev/keep-workers";
     namespaced,
     status = "JuliaRenderStatus",
     shortname = "jr",
+    selectable = ".status.phase",
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
     printcolumn(name = "Progress", type_ = "string", json_path = ".status.progress"),
     printcolumn(name = "Workers", type_ = "integer", json_path = ".status.workers"),
@@ -53,6 +69,8 @@ pub const KEEP_WORKERS: &str = "quatfarm.dev/keep-workers";
         type_ = "string",
         json_path = r#".status.conditions[?(@.type=="Complete")].reason"#
     ),
+    printcolumn(name = "Frames", type_ = "string", json_path = ".status.framesDone"),
+    printcolumn(name = "Left", type_ = "string", json_path = ".status.timeLeft"),
     printcolumn(
         name = "Age",
         type_ = "date",
@@ -81,5 +99,21 @@ pub fn definition() -> CustomResourceDefinition {
 
 /// What `quatfarm crd` prints.
 pub fn definition_yaml() -> String {
-    serde_saphyr::to_string(&definition()).expect("a definition is plain data")
+    let texts = [definition(), ResultPass::crd()].map(|definition| {
+        serde_saphyr::to_string(&definition).expect("a definition is plain data")
+    });
+    texts.join("---\n")
+}
+
+/// The error with its causes. Of a refusal by the API server, it has only the sentence.
+pub fn cause(error: &anyhow::Error) -> String {
+    let mut parts = Vec::new();
+    for part in error.chain() {
+        if let Some(kube::Error::Api(status)) = part.downcast_ref() {
+            parts.push(status.message.clone());
+            break;
+        }
+        parts.push(part.to_string());
+    }
+    parts.join(": ")
 }

@@ -18,9 +18,9 @@ macro_rules! reasons {
 
 reasons! {
     Checking, Starting, Tracing, MayNotFit, Storing, Suspended,
-    NoPool, WaitingForDispatcher, WaitingForNats, WaitingForPool, WaitingForStitcher, WaitingForStore,
+    NoPool, WaitingForDispatcher, WaitingForNats, WaitingForPool, WaitingForQuota, WaitingForStitcher, WaitingForStore,
     WaitingForTurn, WaitingForWorkers,
-    Stored, AlreadyStored, EmptyImage, Timed,
+    Stored, AlreadyStored, EmptyImage, Timed, Removed,
     DeadlineExceeded, InvalidScene, TileFailed, TooMuchWork,
 }
 
@@ -37,7 +37,11 @@ impl Reason {
     pub fn is_a_warning(self) -> bool {
         matches!(
             self,
-            Self::EmptyImage | Self::MayNotFit | Self::WaitingForNats | Self::WaitingForStore
+            Self::EmptyImage
+                | Self::MayNotFit
+                | Self::WaitingForNats
+                | Self::WaitingForQuota
+                | Self::WaitingForStore
         )
     }
 

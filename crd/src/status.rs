@@ -87,13 +87,22 @@ pub struct JuliaRenderStatus {
     /// An estimate of the time left, from the last half minute.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds_left: Option<i64>,
+    /// The same as text, such as 1m20s.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_left: Option<String>,
+    /// How many of a film's frames have been traced, such as 12/240.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub frames_done: Option<String>,
+    /// The value of the annotation quatfarm.dev/retry that this status is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry: Option<String>,
     /// The URL of the finished image, or of the folder of a film's frames.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
     /// Where `quatfarm get` fetches the image, and the studio its preview.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub download: Option<Download>,
-    /// What the finished render took. It leaves out rows that were stored before a restart of the stitcher or a suspension.
+    /// What the render took, once it has succeeded or failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub totals: Option<RenderTotals>,
 }
@@ -111,6 +120,25 @@ impl JuliaRenderStatus {
         Reason::named(&self.summary()?.reason)
     }
 
+    /// Whether it is about the resource's present spec and retry.
+    pub fn is_current(&self, render: &kube::api::DynamicObject) -> bool {
+        Some(self.observed_generation) == render.metadata.generation
+            && self.retry == crate::retry_of(render)
+    }
+
+    /// Whether it has failed with tiles that another try could keep.
+    pub fn can_resume(&self) -> bool {
+        matches!(
+            self.reason(),
+            Some(Reason::DeadlineExceeded | Reason::TileFailed)
+        )
+    }
+
+    /// Of a resource of any release.
+    pub fn of(render: &kube::api::DynamicObject) -> Self {
+        Self::deserialize(&render.data["status"]).unwrap_or_default()
+    }
+
     /// The `Complete` condition, whose reason and message sum up the render in every phase.
     pub fn summary(&self) -> Option<&Condition> {
         self.conditions
@@ -125,14 +153,14 @@ pub struct Download {
     pub namespace: String,
     /// The stitchers' Service.
     pub service: String,
-    /// Shows the stitcher that this resource was read. It opens only the picture that this spec draws.
+    /// Shows the stitcher that this resource was read. A render's opens only the picture that its spec draws.
     pub ticket: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RenderTotals {
-    /// Seconds from startTime to the stored image.
+    /// Seconds from startTime to the stored image, or to the failure.
     pub seconds: f64,
     /// The image's size.
     pub bytes: i64,

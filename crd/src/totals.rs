@@ -1,15 +1,20 @@
 //! A stitcher's totals, cut to the size of a status.
 
-use quatfarm_protocol::Stored;
+use quatfarm_protocol::Totals;
 
 use crate::{RenderTotals, WorkerTotals};
 
 const MOST_WORKERS_NAMED: usize = 32;
 
 impl RenderTotals {
-    /// `None` if this stitcher saw no tile of the image.
-    pub fn of(stored: &Stored, shared_workers: bool, seconds: f64) -> Option<RenderTotals> {
-        let workers = &stored.totals.workers;
+    /// `None` if no tile was traced.
+    pub fn of(
+        totals: &Totals,
+        bytes: u64,
+        shared_workers: bool,
+        seconds: f64,
+    ) -> Option<RenderTotals> {
+        let workers = &totals.workers;
         let backend = match workers.values().filter(|share| share.gpu).count() {
             _ if workers.is_empty() => return None,
             0 => "CPU",
@@ -27,14 +32,14 @@ impl RenderTotals {
             .collect();
         by_worker.sort_by_key(|worker| -worker.tiles);
         by_worker.truncate(MOST_WORKERS_NAMED);
-        let stages = stored.totals.spent.by_stage();
+        let stages = totals.spent.by_stage();
         Some(RenderTotals {
             seconds: to_millis(seconds),
-            bytes: stored.bytes as i64,
+            bytes: bytes as i64,
             rays: workers.values().map(|share| share.rays as i64).sum(),
             backend: backend.into(),
             shared_workers,
-            tiles_wasted: stored.totals.tiles_wasted as i64,
+            tiles_wasted: totals.tiles_wasted as i64,
             stage_seconds: stages
                 .map(|(stage, seconds)| (stage.into(), to_millis(seconds)))
                 .into(),

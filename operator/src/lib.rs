@@ -3,6 +3,7 @@
 //! It uses no finalizer. The dispatcher sweeps up whatever belongs to no resource, so a deletion
 //! never waits for the operator.
 
+mod audit;
 mod history;
 mod leader;
 mod limits;
@@ -17,5 +18,5 @@ mod watch;
 mod writer;
 
 pub use leader::Election;
-pub use limits::{ByNamespace, Limits};
+pub use limits::Limits;
 pub use run::{Operator, OperatorError};

@@ -1,39 +1,11 @@
 //! What the installer lets a render ask for.
 
-use std::{collections::BTreeMap, fmt::Display, str::FromStr};
-
+use quatfarm_protocol::ByNamespace;
 use quatfarm_scene::{Film, Render};
 use quatfarm_scheduler::Policy;
 
 /// The tile cost that one GPU is taken to trace in a second. It is a unit for the limit, not a measurement.
 const GPU_COST_PER_SECOND: f64 = 1e9;
-
-/// A value for each namespace, written `art=10,lab=50,*=0`. `*` or a bare value stands for all others.
-#[derive(Clone, Debug, Default)]
-pub struct ByNamespace<T>(BTreeMap<String, T>);
-
-impl<T: Copy> ByNamespace<T> {
-    fn get(&self, namespace: &str) -> Option<T> {
-        self.0.get(namespace).or(self.0.get("*")).copied()
-    }
-}
-
-impl<T: FromStr<Err: Display>> FromStr for ByNamespace<T> {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let entry = |entry: &str| {
-            let (namespace, value) = entry.split_once('=').unwrap_or(("*", entry));
-            let value = value
-                .trim()
-                .parse()
-                .map_err(|error| format!("in {entry:?}: {error}"))?;
-            Ok((namespace.trim().to_owned(), value))
-        };
-        let entries = text.split(',').filter(|entry| !entry.trim().is_empty());
-        entries.map(entry).collect::<Result<_, String>>().map(Self)
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Limits {
@@ -43,9 +15,18 @@ pub struct Limits {
     pub max_workers: ByNamespace<u32>,
     /// The most estimated work in one render.
     pub max_gpu_seconds: f64,
+    /// A namespace whose results take this many gigabytes renders no more. 0 is no limit.
+    pub quota_gigabytes: ByNamespace<f64>,
 }
 
 impl Limits {
+    pub(crate) fn quota_bytes(&self, namespace: &str) -> Option<u64> {
+        self.quota_gigabytes
+            .get(namespace)
+            .filter(|gigabytes| *gigabytes > 0.0)
+            .map(|gigabytes| (1e9 * gigabytes) as u64)
+    }
+
     pub(crate) fn policy(&self, namespace: &str, render: &Render) -> Policy {
         let mut scheduling = render.scheduling.clone();
         scheduling.priority = scheduling

@@ -1,13 +1,19 @@
+use std::collections::HashMap;
+
 use k8s_openapi::jiff::Timestamp;
 use prometheus::{
-    Histogram, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, exponential_buckets,
+    GaugeVec, Histogram, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, exponential_buckets,
 };
 use quatfarm_crd::{JuliaRenderStatus, Phase};
+
+const MOST_QUOTAS: usize = 1000;
 
 pub struct Metrics {
     renders: IntGaugeVec,
     finished: IntCounterVec,
     backlog: IntGauge,
+    quota_shares: GaugeVec,
+    with_quotas: Vec<String>,
     queue_seconds: Histogram,
     render_seconds: Histogram,
 }
@@ -38,6 +44,15 @@ impl Metrics {
                 "Tiles still to trace in pending and running renders.",
                 registry
             )?,
+            quota_shares: prometheus::register_gauge_vec_with_registry!(
+                Opts::new(
+                    "quatfarm_quota_used_ratio",
+                    "The share of its quota that a namespace's results take."
+                ),
+                &["namespace"],
+                registry
+            )?,
+            with_quotas: Vec::new(),
             queue_seconds: histogram(
                 "quatfarm_render_queue_seconds",
                 "Time from a render's start to its first worker.",
@@ -52,6 +67,26 @@ impl Metrics {
             metrics.finished.with_label_values(&[outcome]);
         }
         Ok(metrics)
+    }
+
+    pub fn note_quotas<'a>(&mut self, shares: impl Iterator<Item = (&'a String, f64)>) {
+        let shares: HashMap<_, _> = shares
+            .take(MOST_QUOTAS)
+            .map(|(namespace, share)| (namespace.clone(), share))
+            .collect();
+        for gone in self
+            .with_quotas
+            .iter()
+            .filter(|namespace| !shares.contains_key(*namespace))
+        {
+            let _ = self.quota_shares.remove_label_values(&[gone]);
+        }
+        shares.iter().for_each(|(namespace, share)| {
+            self.quota_shares
+                .with_label_values(&[namespace])
+                .set(*share)
+        });
+        self.with_quotas = shares.into_keys().collect();
     }
 
     pub fn count_backlog<'a>(&self, statuses: impl Iterator<Item = &'a JuliaRenderStatus>) {

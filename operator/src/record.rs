@@ -24,6 +24,7 @@ pub struct Identity {
 /// One generation of a resource's spec, checked.
 pub struct Spec {
     pub generation: i64,
+    pub retry: Option<String>,
     /// The refusal's text, if the spec is not valid.
     pub render: Result<Valid, String>,
     ttl_seconds: Option<i64>,
@@ -51,6 +52,7 @@ pub struct Record {
     pub arrival: u64,
     pub spec: Spec,
     pub keep_workers: u32,
+    pub is_over_quota: bool,
     /// The operator is the only writer, so this is the truth, and `written` follows it.
     pub status: JuliaRenderStatus,
     pub written: JuliaRenderStatus,
@@ -133,6 +135,7 @@ impl Spec {
         };
         let mut read = Self {
             generation: object.metadata.generation.unwrap_or_default(),
+            retry: quatfarm_crd::retry_of(object),
             render: Render::from_spec(spec.clone())
                 .map(valid)
                 .map_err(|refusal| refusal.to_string()),
@@ -154,6 +157,7 @@ impl Spec {
     pub fn is_of(&self, object: &DynamicObject) -> bool {
         let trial = self.render.as_ref().map(|valid| valid.trial.as_ref());
         object.metadata.generation == Some(self.generation)
+            && self.retry == quatfarm_crd::retry_of(object)
             && !trial.is_ok_and(|trial| trial != trial_title(object))
     }
 
@@ -194,8 +198,7 @@ impl Spec {
 
 impl Record {
     pub fn new(identity: Identity, object: &DynamicObject, arrival: u64, spec: Spec) -> Self {
-        let status: JuliaRenderStatus =
-            serde_json::from_value(object.data["status"].clone()).unwrap_or_default();
+        let status = JuliaRenderStatus::of(object);
         Self {
             spec,
             identity,
@@ -206,6 +209,7 @@ impl Record {
                 .map(|time| time.0),
             arrival,
             keep_workers: keep_workers(object),
+            is_over_quota: false,
             written: status.clone(),
             status,
             next_write: Instant::now() + FIRST_WRITE,
@@ -218,11 +222,11 @@ impl Record {
     /// Another operator may have written it: one that has since been replaced, or that this one waits for.
     /// A success is written again over the first's word, and taken from the second. Returns whether it was taken.
     pub fn heed_status(&mut self, object: &DynamicObject) -> bool {
-        let found: JuliaRenderStatus =
-            serde_json::from_value(object.data["status"].clone()).unwrap_or_default();
+        let found = JuliaRenderStatus::of(object);
         let has_succeeded = |status: &JuliaRenderStatus| status.phase == Some(Phase::Succeeded);
         let is_taken = has_succeeded(&found)
-            && found.observed_generation == self.spec.generation
+            && (found.observed_generation, &found.retry)
+                == (self.spec.generation, &self.spec.retry)
             && self.status.reason() == Some(Reason::WaitingForDispatcher);
         if is_taken {
             self.status = found.clone();
@@ -233,16 +237,18 @@ impl Record {
         is_taken
     }
 
+    /// While workers may trace it.
     pub fn submission(&self) -> Option<&Submission> {
         let valid = self.spec.render.as_ref().ok()?;
-        (!self.status.is_finished()).then_some(&valid.submission)
+        (!self.status.is_finished() && !self.is_over_quota).then_some(&valid.submission)
     }
 
-    /// A film that is being checked is kept as suspended, so that its segments are not swept up.
+    /// One that is being checked, waits for room or may be tried again is kept as suspended, so that its segments are not swept up.
     pub fn wanted(&self) -> Option<Submission> {
-        let mut submission = self.submission()?.clone();
-        submission.policy.suspended |= self.spec.unsurveyed().is_some();
-        Some(submission)
+        let mut submission = self.spec.render.as_ref().ok()?.submission.clone();
+        submission.policy.suspended |=
+            self.spec.unsurveyed().is_some() || self.submission().is_none();
+        (!self.status.is_finished() || self.status.can_resume()).then_some(submission)
     }
 
     /// Whether `ttlSecondsAfterFinished` has run out.

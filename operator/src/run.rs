@@ -1,7 +1,7 @@
 //! The operator's loop: follow the resources, tell the dispatcher what is wanted, and write status.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     time::{Duration, Instant},
 };
 
@@ -13,6 +13,7 @@ use quatfarm_crd::{Download, JuliaRenderStatus};
 use quatfarm_dispatcher::{Dispatcher, Snapshot, Wanted};
 use quatfarm_protocol::{FarmId, ResultId, Tickets};
 use quatfarm_queue::Queue;
+use quatfarm_scheduler::Wait;
 use tokio::{
     sync::watch,
     task::JoinSet,
@@ -22,6 +23,7 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{
     Limits,
+    audit::{Agenda, Auditor, Findings},
     history::export::HistoryExport,
     metrics::Metrics,
     pools::Pools,
@@ -79,6 +81,10 @@ pub struct Operator {
     surveys: Surveys,
     pools: Option<Pools>,
     downloads: Option<(Download, Tickets)>,
+    queue: Queue,
+    audits: JoinSet<(Auditor, Option<Findings>)>,
+    /// What each namespace holds in the store.
+    stored_bytes: BTreeMap<String, u64>,
 }
 
 impl Operator {
@@ -90,7 +96,7 @@ impl Operator {
         registry: &Registry,
     ) -> Result<Self, OperatorError> {
         let wanted = watch::Sender::new(None);
-        let (dispatcher, snapshots) = Dispatcher::new(queue, wanted.subscribe(), registry)?;
+        let (dispatcher, snapshots) = Dispatcher::new(queue.clone(), wanted.subscribe(), registry)?;
         Ok(Self {
             farm: FarmId::default(),
             writer: Writer { client, instance },
@@ -110,6 +116,9 @@ impl Operator {
             surveys: Surveys::default(),
             pools: None,
             downloads: None,
+            queue,
+            audits: JoinSet::new(),
+            stored_bytes: BTreeMap::new(),
         })
     }
 
@@ -160,6 +169,13 @@ impl Operator {
                     .keep(self.writer.client.clone(), name),
             ))
         });
+        let auditor = Auditor {
+            queue: self.queue.clone(),
+            client: self.writer.client.clone(),
+            downloads: self.downloads.clone(),
+            memory: Default::default(),
+        };
+        self.audits.spawn(auditor.rest());
         let mut events = std::pin::pin!(
             watch_renders(self.writer.client.clone()).ready_chunks(EVENTS_IN_A_ROUND)
         );
@@ -173,6 +189,7 @@ impl Operator {
                     ended?;
                     self.wanted_is_stale = true;
                 }
+                Some(ended) = self.audits.join_next() => self.hear_audit(ended?),
                 Ok(()) = self.snapshots.changed() => {}
                 () = sleep(LONGEST_ROUND) => {}
             }
@@ -189,6 +206,26 @@ impl Operator {
                 }
             }
         }
+    }
+
+    fn hear_audit(&mut self, (auditor, findings): (Auditor, Option<Findings>)) {
+        let Some(mut findings) = findings else {
+            self.audits
+                .spawn(auditor.run(Agenda::of(self.records.values(), &self.limits)));
+            return;
+        };
+        if let Some(bytes) = findings.bytes.take() {
+            self.metrics
+                .note_quotas(bytes.iter().filter_map(|(namespace, bytes)| {
+                    Some((
+                        namespace,
+                        *bytes as f64 / self.limits.quota_bytes(namespace)? as f64,
+                    ))
+                }));
+            self.stored_bytes = bytes;
+        }
+        findings.apply(&mut self.records);
+        self.audits.spawn(auditor.rest());
     }
 
     fn observe(&mut self, event: Event<DynamicObject>) {
@@ -256,6 +293,21 @@ impl Operator {
             if let (Some(pools), Some(job_status)) = (&self.pools, &mut job_status) {
                 pools.explain(job_status);
             }
+            let namespace = &record.identity.namespace;
+            let full = self
+                .stored_bytes
+                .get(namespace)
+                .zip(self.limits.quota_bytes(namespace))
+                .filter(|(bytes, quota)| *bytes >= quota);
+            self.wanted_is_stale |=
+                std::mem::replace(&mut record.is_over_quota, full.is_some()) != full.is_some();
+            if let Some((bytes, quota)) = full {
+                job_status.get_or_insert_default().wait = Some(Wait::Quota(format!(
+                    "the namespace's results take {:.1} MB, and its quota is {:.1} MB; make room with quatfarm rm or prune",
+                    *bytes as f64 / 1e6,
+                    quota as f64 / 1e6
+                )));
+            }
             let mut next = status::next(&record.spec, &record.status, job_status.as_ref(), now);
             let Identity {
                 namespace, name, ..
@@ -298,7 +350,7 @@ impl Operator {
             let mut unfinished: Vec<&Record> = self
                 .records
                 .values()
-                .filter(|record| !record.status.is_finished())
+                .filter(|record| !record.status.is_finished() || record.status.can_resume())
                 .collect();
             unfinished.sort_by_key(|record| (record.created, record.arrival));
             let submissions = unfinished.into_iter().filter_map(Record::wanted);

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use backon::Retryable;
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use quatfarm_codec::Band;
-use quatfarm_protocol::{StitchState, Totals};
+use quatfarm_protocol::StitchState;
 use quatfarm_queue::{Assembled, Assembler, BandResult, Piece, QueueError, ResultReader};
-use quatfarm_store::{Segment, StoreError, pauses, room};
+use quatfarm_store::{Ledger, Segment, StoreError, pauses, room};
+use tokio::time::timeout;
 
 use crate::{
     canvas::{Canvas, Part},
@@ -26,20 +27,35 @@ const OLDEST_SEGMENT: Duration = Duration::from_secs(30);
 /// For each release NATS reads every block that holds a result of the job, the unreleased ones too.
 const RELEASE_EVERY: Duration = Duration::from_millis(750);
 
+const LEDGER_PATIENCE: Duration = Duration::from_secs(2);
+
 const FORECAST_EVERY: Duration = Duration::from_secs(1);
 /// So small a share of a picture's rows says little about its size.
 const FORECAST_FROM: f64 = 0.02;
 
 /// What a session has counted.
-#[derive(Default)]
 pub struct Tally {
-    pub totals: Totals,
+    pub ledger: Ledger,
     pub frames_stored: u32,
     pub bytes_stored: u64,
     pub hit: bool,
     largest_band_bytes: u64,
     rows_taken: u64,
     bytes_taken: u64,
+}
+
+impl Tally {
+    pub fn new(ledger: Ledger) -> Self {
+        Self {
+            ledger,
+            frames_stored: 0,
+            bytes_stored: 0,
+            hit: false,
+            largest_band_bytes: 0,
+            rows_taken: 0,
+            bytes_taken: 0,
+        }
+    }
 }
 
 enum Written {
@@ -114,7 +130,7 @@ impl<'a> Collector<'a> {
             ..
         } = self.session;
         // Until the backlog is read, `done` would be short and its tiles would be traced again.
-        let mut up_to_date = false;
+        let (mut up_to_date, mut releases) = (false, FuturesUnordered::new());
         let (mut release_due, mut forecast_due, mut shortfall) = (None, Instant::now(), None);
         while !self.canvas.is_stored() && !self.frame_given_up {
             let most_age = (started.elapsed() / AGE_SHARE).clamp(YOUNGEST_SEGMENT, OLDEST_SEGMENT);
@@ -139,10 +155,11 @@ impl<'a> Collector<'a> {
             if stop.is_cancelled() && (reader.is_caught_up() || self.canvas.is_complete()) {
                 break;
             }
-            if release_due.take_if(|due| Instant::now() >= *due).is_some() {
-                self.release(assembler, reader).await;
+            if releases.is_empty() && release_due.take_if(|due| Instant::now() >= *due).is_some() {
+                releases.push(self.release(assembler, reader));
             }
             tokio::select! {
+                Some(()) = releases.next() => {}
                 Some(written) = self.writes.next() => {
                     self.note(written);
                     release_due.get_or_insert(Instant::now() + RELEASE_EVERY);
@@ -173,7 +190,22 @@ impl<'a> Collector<'a> {
                 data,
             };
             let frame = self.session.job.film.first();
-            if self.canvas.wants(band.rows) && band.is_intact(frame) {
+            let (is_wanted, ledger) = (self.canvas.wants(band.rows), &mut tally.ledger);
+            // An earlier stitcher may have stored it and not counted it, or counted it and not stored it.
+            let is_uncounted = !ledger.counted.overlaps(band.rows);
+            let is_good = (is_wanted || is_uncounted && self.canvas.done().covers(band.rows))
+                && band.is_intact(frame);
+            if is_good && is_uncounted {
+                ledger.counted.insert(band.rows);
+                ledger.touch();
+                ledger.totals.spent += head.spent;
+                let share = ledger.totals.workers.entry(head.worker).or_default();
+                (share.gpu, share.adapter) = (head.gpu, head.adapter);
+                share.tiles += 1;
+                share.rays += head.rays;
+                share.seconds += head.spent.tracing + head.spent.read_back + head.spent.encoding;
+            }
+            if is_good && is_wanted {
                 tally.largest_band_bytes = tally.largest_band_bytes.max(band.data.len() as u64);
                 tally.rows_taken += u64::from(band.rows.len());
                 tally.bytes_taken += band.data.len() as u64;
@@ -186,20 +218,14 @@ impl<'a> Collector<'a> {
                 );
                 self.canvas.add(band, head.hit, sequence, now);
                 metrics.tiles_done.inc();
-                tally.totals.spent += head.spent;
-                let share = tally.totals.workers.entry(head.worker).or_default();
-                (share.gpu, share.adapter) = (head.gpu, head.adapter);
-                share.tiles += 1;
-                share.rays += head.rays;
-                share.seconds += head.spent.tracing + head.spent.read_back + head.spent.encoding;
-            } else {
+            } else if !is_good {
                 metrics.tiles_wasted.inc();
-                tally.totals.tiles_wasted += 1;
+                tally.ledger.totals.tiles_wasted += 1;
             }
         }
         let seconds = now.elapsed().as_secs_f64();
         metrics.stitching.inc_by(seconds);
-        tally.totals.spent.stitching += seconds;
+        tally.ledger.totals.spent.stitching += seconds;
     }
 
     fn has_room(&self) -> bool {
@@ -261,7 +287,7 @@ impl<'a> Collector<'a> {
     fn note(&mut self, (written, took): (Written, Duration)) {
         let metrics = &self.session.context.metrics;
         metrics.uploading.inc_by(took.as_secs_f64());
-        self.tally.totals.spent.uploading += took.as_secs_f64();
+        self.tally.ledger.totals.spent.uploading += took.as_secs_f64();
         match written {
             Written::Segment(segment) => self.canvas.finish_write(segment),
             Written::Frame { number, bytes, hit } => {
@@ -275,7 +301,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Lets NATS drop the results that are in the store. If it fails, the next call covers it.
+    /// Lets NATS drop the results that are in the store, once they are in its ledger too. If it fails, the next call covers it.
     fn release(
         &self,
         assembler: &Assembler,
@@ -285,11 +311,12 @@ impl<'a> Collector<'a> {
             .into_iter()
             .flatten();
         let first_needed = needed.fold(reader.next_sequence(), u64::min);
-        self.session
-            .context
-            .queue
-            .release_results(self.session.job.id, first_needed)
-            .map(drop)
+        let (Session { context, job, .. }, ledger) = (self.session, self.tally.ledger.clone());
+        async move {
+            // The picture matters more than its totals, so a full or slow store does not keep NATS from making room.
+            let _ = timeout(LEDGER_PATIENCE, context.store.put_ledger(job.id, &ledger)).await;
+            let _ = context.queue.release_results(job.id, first_needed).await;
+        }
     }
 }
 

@@ -1,81 +1,160 @@
-//! Serves finished images to holders of a ticket, at `/renders/<namespace>/<name>/<file>`, and a preview as the
-//! file `<hash>/preview`.
+//! Serves results to holders of a ticket. The chart's admission policy is written against these paths.
+//!
+//! | Path | Ticket |
+//! |---|---|
+//! | `GET /renders/<namespace>`: the catalog | The namespace's, to read |
+//! | `GET /renders/<namespace>/<name>/<file>`, or `<hash>/contents` or `<hash>/preview` | That one, or the render's |
+//! | `DELETE /remove/<namespace>/<name>/<hash>` | The namespace's, to delete |
 
 use std::time::Duration;
 
 use axum::{
     Json, Router,
     body::Body,
-    extract::{Path, State},
+    extract::{Path, Query, State},
     http::{
         HeaderMap, StatusCode,
         header::{CONTENT_LENGTH, CONTENT_TYPE},
     },
     response::{IntoResponse, Response},
-    routing::get,
+    routing::{delete, get},
 };
-use quatfarm_scene::Format;
-use quatfarm_store::keys;
-
-use quatfarm_protocol::{Preview, Question, ResultId, TICKET_HEADER, Tickets};
+use quatfarm_protocol::{Holdings, Preview, Question, ResultId, Right, TICKET_HEADER, Tickets};
 use quatfarm_queue::Queue;
-use quatfarm_store::{Store, StoreError};
+use quatfarm_scene::Format;
+use quatfarm_store::{Store, StoreError, keys};
+use serde::Deserialize;
 
-const PREVIEW_PATIENCE: Duration = Duration::from_secs(1);
+const STITCHERS_PATIENCE: Duration = Duration::from_secs(1);
+
+type Desk = State<(Store, Queue, Tickets)>;
+type Answer = Result<Response, (StatusCode, String)>;
 
 pub fn download_routes(store: Store, queue: Queue, tickets: Tickets) -> Router {
     Router::new()
+        .route("/renders/{namespace}", get(catalog))
         .route("/renders/{namespace}/{name}/{*file}", get(download))
+        .route("/remove/{namespace}/{name}/{hash}", delete(remove))
         .with_state((store, queue, tickets))
 }
 
-async fn download(
-    State((store, queue, tickets)): State<(Store, Queue, Tickets)>,
-    Path((namespace, name, file)): Path<(String, String, String)>,
-    headers: HeaderMap,
-) -> Response {
-    let (scene_hash, format) = keys::parse_stored_name(&file);
-    let content_type = format.map_or("application/octet-stream", Format::content_type);
-    let output = ResultId {
-        namespace: namespace.clone(),
-        name: name.clone(),
-        hash: scene_hash.into(),
-    };
-    let ticket = headers.get(TICKET_HEADER);
-    if !ticket.is_some_and(|ticket| tickets.admit(&output, ticket.as_bytes())) {
-        return (
-            StatusCode::FORBIDDEN,
-            "the ticket is missing, or was not made with this farm's download key",
-        )
-            .into_response();
+fn require(
+    headers: &HeaderMap,
+    admits: impl Fn(&[u8]) -> bool,
+) -> Result<(), (StatusCode, String)> {
+    let cause =
+        "the ticket is missing or out of date, or was not made with this farm's download key";
+    match headers
+        .get(TICKET_HEADER)
+        .is_some_and(|ticket| admits(ticket.as_bytes()))
+    {
+        true => Ok(()),
+        false => Err((StatusCode::FORBIDDEN, cause.into())),
     }
-    if file.ends_with("/preview") {
+}
+
+fn refusal(error: StoreError) -> (StatusCode, String) {
+    match error {
+        StoreError::Missing(_) => (
+            StatusCode::NOT_FOUND,
+            "the image is no longer in the store".into(),
+        ),
+        error => (StatusCode::BAD_GATEWAY, format!("the store fails: {error}")),
+    }
+}
+
+#[derive(Deserialize)]
+struct Options {
+    /// Of a catalog, only this name's part.
+    name: Option<String>,
+    /// Of a file, only the bytes from this one on.
+    #[serde(default)]
+    start: u64,
+}
+
+async fn catalog(
+    State((store, _, tickets)): Desk,
+    Path(namespace): Path<String>,
+    Query(options): Query<Options>,
+    headers: HeaderMap,
+) -> Answer {
+    require(&headers, |ticket| {
+        tickets.admit_to_namespace(&namespace, Right::Read, ticket)
+    })?;
+    let within = Vec::from_iter(
+        [namespace.as_str()]
+            .into_iter()
+            .chain(options.name.as_deref()),
+    );
+    Ok(Json(store.full_catalog(&within).await.map_err(refusal)?).into_response())
+}
+
+async fn download(
+    State((store, queue, tickets)): Desk,
+    Path((namespace, name, file)): Path<(String, String, String)>,
+    Query(options): Query<Options>,
+    headers: HeaderMap,
+) -> Answer {
+    let (hash, format) = keys::parse_stored_name(&file);
+    let id = ResultId {
+        namespace,
+        name,
+        hash: hash.into(),
+    };
+    require(&headers, |ticket| {
+        tickets.admit(&id, ticket)
+            || keys::is_a_hash(hash)
+                && tickets.admit_to_namespace(&id.namespace, Right::Read, ticket)
+    })?;
+    match file.strip_prefix(hash) {
+        Some("/contents") => Ok(Json(store.contents(&id).await.map_err(refusal)?).into_response()),
         // Another stitcher may have the render.
-        return match queue
-            .ask::<Preview>(&Question::Preview(output), PREVIEW_PATIENCE)
+        Some("/preview") => match queue
+            .ask::<Preview>(&Question::Preview(id), STITCHERS_PATIENCE)
             .await
         {
-            Some(preview) => Json(preview).into_response(),
-            None => (StatusCode::NOT_FOUND, "no stitcher has this render now").into_response(),
-        };
+            Some(preview) => Ok(Json(preview).into_response()),
+            None => Err((
+                StatusCode::NOT_FOUND,
+                "no stitcher has this render now".into(),
+            )),
+        },
+        _ => {
+            let (length, pieces) = store
+                .read(&id, &file, options.start)
+                .await
+                .map_err(refusal)?;
+            let content_type = format.map_or("application/octet-stream", Format::content_type);
+            Ok((
+                [
+                    (CONTENT_TYPE, content_type.into()),
+                    (CONTENT_LENGTH, length.to_string()),
+                ],
+                Body::from_stream(pieces),
+            )
+                .into_response())
+        }
     }
-    match store.read(&namespace, &name, &file).await {
-        Ok((size, pieces)) => {
-            let headers = [
-                (CONTENT_TYPE, content_type.into()),
-                (CONTENT_LENGTH, size.to_string()),
-            ];
-            (headers, Body::from_stream(pieces)).into_response()
-        }
-        Err(StoreError::Missing(_)) => {
-            let advice =
-                "the image is no longer in the store; create the resource anew to render it again";
-            (StatusCode::NOT_FOUND, advice).into_response()
-        }
-        Err(error) => {
-            (StatusCode::BAD_GATEWAY, format!("the store fails: {error}")).into_response()
-        }
-    }
+}
+
+async fn remove(
+    State((store, queue, tickets)): Desk,
+    Path(id): Path<ResultId>,
+    headers: HeaderMap,
+) -> Answer {
+    require(&headers, |ticket| {
+        tickets.admit_to_namespace(&id.namespace, Right::Delete, ticket)
+    })?;
+    let removal = store.remove(&id).await.map_err(refusal)?;
+    queue
+        .ask::<Holdings>(
+            &Question::Holdings {
+                changed: vec![id.namespace],
+            },
+            STITCHERS_PATIENCE,
+        )
+        .await;
+    Ok(Json(removal).into_response())
 }
 
 #[cfg(test)]
@@ -88,7 +167,10 @@ mod tests {
     const KEY: &str = "a key that is long enough";
 
     async fn ask(routes: &Router, file: &str, ticket: Option<&str>) -> (u16, Vec<u8>) {
-        let mut request = Request::get(format!("/renders/{file}"));
+        let mut request = match file.strip_prefix("DELETE ") {
+            Some(result) => Request::delete(format!("/remove/{result}")),
+            None => Request::get(format!("/renders/{file}")),
+        };
         if let Some(ticket) = ticket {
             request = request.header(TICKET_HEADER, ticket);
         }
@@ -160,6 +242,37 @@ mod tests {
             "art/a/11/frame-00001.png",
         ] {
             assert_eq!(ask(&routes, file, Some(&ticket)).await.0, 404, "{file}");
+        }
+        assert!(
+            ask(&routes, "art/a/11.png?start=9000000", Some(&ticket)).await
+                == (200, image[9_000_000..].to_vec())
+        );
+
+        let (tickets, today) = (Tickets::new(KEY).unwrap(), quatfarm_protocol::today());
+        let passes = [
+            ("art", Right::Read, today),
+            ("art", Right::Delete, today - 1),
+            ("lab", Right::Read, today),
+            ("lab", Right::Delete, today),
+            ("art", Right::Read, today - 2),
+        ];
+        let mut all = Vec::from_iter(
+            passes
+                .map(|(namespace, right, day)| tickets.issue_for_namespace(namespace, right, day)),
+        );
+        all.push(ticket);
+        for (path, admitted) in [
+            ("art", 0),
+            ("art/b/0123456789abcdef.png", 0),
+            ("DELETE art/a/11", 1),
+        ] {
+            for (index, ticket) in all.iter().enumerate() {
+                assert_eq!(
+                    ask(&routes, path, Some(ticket)).await.0 != 403,
+                    index == admitted,
+                    "{path} with ticket {index}"
+                );
+            }
         }
     }
 

@@ -6,6 +6,7 @@
 mod canvas;
 mod collector;
 mod download;
+mod inventory;
 mod joining;
 mod metrics;
 mod preview;
@@ -15,4 +16,5 @@ mod stitching;
 mod thrift;
 
 pub use download::download_routes;
+pub use inventory::Inventory;
 pub use run::{Stitcher, StitcherError};

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use futures::{FutureExt, StreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use prometheus::Registry;
 use quatfarm_protocol::{
     Job, JobId, Question, ResultId, StitchState, StitcherOrder, StitcherReport,
@@ -20,6 +20,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    Inventory,
     metrics::Metrics,
     preview::Sketch,
     session::{Session, SessionContext},
@@ -33,6 +34,7 @@ const LIST_AFTER_FAILURE: Duration = Duration::from_secs(3);
 const MOST_LEFTOVERS_REPORTED: usize = 10_000;
 const MOST_REFUSED: usize = 1024;
 const UPLOADS_AT_ONCE: usize = 4;
+const LOOKS_AT_ONCE: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StitcherError {
@@ -61,6 +63,9 @@ enum Finished {
 
 pub struct Stitcher {
     private: bool,
+    inventory: Option<Arc<Inventory>>,
+    /// The keeping of the inventory, and answers that take a look at the store.
+    errands: JoinSet<()>,
     context: Arc<SessionContext>,
     sessions: BTreeMap<JobId, Running>,
     leftovers: BTreeSet<JobId>,
@@ -91,6 +96,8 @@ impl Stitcher {
         Ok(Self {
             context: Arc::new(context),
             private: false,
+            inventory: None,
+            errands: JoinSet::new(),
             sessions: BTreeMap::new(),
             leftovers: BTreeSet::new(),
             discarding: BTreeSet::new(),
@@ -108,6 +115,11 @@ impl Stitcher {
             private: true,
             ..self
         }
+    }
+
+    pub fn keep_inventory(&mut self, inventory: Inventory) {
+        let inventory = self.inventory.insert(Arc::new(inventory)).clone();
+        self.errands.spawn(async move { inventory.keep().await });
     }
 
     pub fn id(&self) -> &str {
@@ -140,7 +152,8 @@ impl Stitcher {
                     Order::RollCall => self.heartbeat(false).await,
                     Order::Given((epoch, order)) => self.obey(epoch, order),
                 },
-                Some((question, asker)) = questions.next(), if !self.private => self.answer(question, asker).await,
+                Some((question, asker)) = questions.next() => self.answer(question, asker).await,
+                Some(ended) = self.errands.join_next() => ended?,
                 Some(finished) = self.sessions_and_discards.join_next() => self.hear(finished?),
                 Some(finished) = self.listing.join_next() => self.hear(finished?),
             }
@@ -153,7 +166,10 @@ impl Stitcher {
         Ok(())
     }
 
-    async fn answer(&self, question: Question, asker: Asker) {
+    async fn answer(&mut self, question: Question, asker: Asker) {
+        let (Some(inventory), context) = (self.inventory.clone(), self.context.clone()) else {
+            return;
+        };
         match question {
             Question::Preview(result) => {
                 if let Some(running) = self
@@ -162,9 +178,35 @@ impl Stitcher {
                     .find(|running| running.result == result)
                 {
                     let preview = running.sketch.lock().expect("it cannot panic").preview();
-                    self.context.queue.answer(asker, &preview).await;
+                    context.queue.answer(asker, &preview).await;
                 }
             }
+            Question::Holdings { changed } => {
+                if let Some(holdings) = inventory.holdings(&context.id, changed) {
+                    context.queue.answer(asker, &holdings).await;
+                }
+            }
+            Question::Outputs(results) => drop(self.errands.spawn(async move {
+                let looks: Vec<_> = results
+                    .iter()
+                    .map(|(id, is_thought_there)| inventory.url_of(id, *is_thought_there))
+                    .collect();
+                if let Ok(urls) = stream::iter(looks)
+                    .buffered(LOOKS_AT_ONCE)
+                    .try_collect::<Vec<_>>()
+                    .await
+                {
+                    context.queue.answer(asker, &urls).await;
+                }
+            })),
+            Question::Spent(job) => drop(self.errands.spawn(async move {
+                if let Ok(ledger) = context.store.ledger(job).await {
+                    context
+                        .queue
+                        .answer(asker, &ledger.map(|ledger| ledger.totals))
+                        .await;
+                }
+            })),
         }
     }
 
@@ -228,7 +270,14 @@ impl Stitcher {
             if !self.sessions.contains_key(&job) && self.discarding.insert(job) {
                 let store = self.context.store.clone();
                 self.sessions_and_discards.spawn(async move {
-                    if let Err(error) = store.discard_work(job).await {
+                    let discard = async {
+                        // A stitcher that was killed has recorded nothing.
+                        if let Some(mut ledger) = store.ledger(job).await? {
+                            store.record(&mut ledger, None).await?;
+                        }
+                        store.discard_work(job).await
+                    };
+                    if let Err(error) = discard.await {
                         tracing::warn!(%job, "cannot delete unfinished work: {error}");
                     }
                     Finished::Discard(job)

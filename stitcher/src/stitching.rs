@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use quatfarm_protocol::{Progress, StitchState, Stored};
 use quatfarm_queue::Report;
-use quatfarm_store::{StoreError, room};
+use quatfarm_store::{Ledger, StoreError, room};
 use tokio::time::sleep;
 
 use crate::{
@@ -27,7 +27,13 @@ impl Session {
     /// Returns whether nothing of the job is left in the store's segments.
     pub async fn run(self) -> bool {
         let work = async {
-            let Some(stored) = self.stitch().await else {
+            let (store, id) = (&self.context.store, self.job.id);
+            let ledger = self.retrier.insist(|| store.ledger(id)).await;
+            let mut tally = Tally::new(ledger.unwrap_or_else(|| Ledger::new(&self.job)));
+            let Some(stored) = self.stitch(&mut tally).await else {
+                if self.record(&mut tally.ledger).await && !tally.ledger.counted.is_empty() {
+                    let _ = store.put_ledger(id, &tally.ledger).await;
+                }
                 return false;
             };
             self.context.store.settle(&self.job).await;
@@ -35,7 +41,7 @@ impl Session {
             self.stage.send_replace(Some(StitchState::Stored(stored)));
             // Whatever fails here is swept up later.
             let _ = self.context.queue.discard_results(self.job.id).await;
-            let tidy = self.context.store.discard_work(self.job.id).await.is_ok();
+            let tidy = self.record(&mut tally.ledger).await && store.discard_work(id).await.is_ok();
             self.stop.cancelled().await;
             tidy
         };
@@ -48,6 +54,16 @@ impl Session {
             () = grace => false,
             () = self.keep_reporting() => false,
         }
+    }
+
+    /// Says whether it worked.
+    async fn record(&self, ledger: &mut Ledger) -> bool {
+        let outcome = self
+            .context
+            .store
+            .record(ledger, Some(&self.job.film))
+            .await;
+        outcome.inspect_err(|error| tracing::warn!(job = %self.job.id, "cannot record what the render used: {error}")).is_ok()
     }
 
     async fn keep_reporting(&self) {
@@ -91,9 +107,9 @@ impl Session {
     }
 
     /// `None` if it is stopped first.
-    async fn stitch(&self) -> Option<Stored> {
+    async fn stitch(&self, tally: &mut Tally) -> Option<Stored> {
         let (store, job) = (&self.context.store, &self.job);
-        let (mut tally, mut failures) = (Tally::default(), 0);
+        let mut failures = 0;
         loop {
             let (canvas, bytes) = self.retrier.insist(|| self.look()).await;
             tally.bytes_stored = bytes;
@@ -101,7 +117,7 @@ impl Session {
                 break;
             }
             let tried = Instant::now();
-            let outcome = Collector::new(self, &mut tally, canvas).run().await;
+            let outcome = Collector::new(self, tally, canvas).run().await;
             let has_lasted = tried.elapsed() > LAST_WRITES;
             failures = if has_lasted { 0 } else { failures } + u32::from(outcome.is_err());
             let trouble = match outcome {
@@ -132,8 +148,8 @@ impl Session {
             url: store.output_url(job),
             bytes: tally.bytes_stored,
             empty: !tally.hit && tally.frames_stored == job.film.count(),
-            found: tally.frames_stored == 0 && tally.totals.workers.is_empty(),
-            totals: tally.totals,
+            found: tally.frames_stored == 0 && tally.ledger.totals.workers.is_empty(),
+            totals: tally.ledger.totals.clone(),
         })
     }
 }

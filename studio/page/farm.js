@@ -1,8 +1,9 @@
 // The farm view: a card for each render, with its picture as the rows arrive.
 
 import { call } from './api.js';
-import { ask, byId, element, notify, oneAtATime, pause, say, watchSight } from './dom.js';
-import { open } from './files.js';
+import { actionButton, arrange, editButton, specAt, titleOf } from './cards.js';
+import { ask, byId, element, oneAtATime, pause, say, watchSight } from './dom.js';
+import * as gallery from './gallery.js';
 import { download } from './render.js';
 import { thumbnail } from './thumbnails.js';
 
@@ -14,9 +15,8 @@ const MARK_WIDTH = 6;
 const MARKS = { g: '#6fcf97', c: '#64a8f0', e: '#5b5f67' };
 
 /** @type {Map<string, { node: HTMLElement, show: (render: Json) => void }>} */
-const cards = new Map();
+let cards = new Map();
 const namespace = byId('namespace', HTMLInputElement);
-let showEditor = () => {};
 
 /** @param {number} seconds */
 function timeText(seconds) {
@@ -50,15 +50,6 @@ async function paintPreview(canvas, { frame, sources, png }) {
   });
 }
 
-/** @param {string} text @param {() => Promise<unknown>} action */
-export const actionButton = (text, action) => element('button', { onclick: () => action().catch(notify) }, text);
-
-/** @param {string} text */
-export const openInEditor = (text) => open(new Blob([text])).then(showEditor);
-
-/** @param {string} text */
-export const specIn = async (text) => (await call('read', new Blob([text]))).renders[0].spec;
-
 /** @param {Json} render */
 function card(render) {
   const path = `renders/${encodeURIComponent(render.namespace)}/${encodeURIComponent(render.name)}`;
@@ -74,13 +65,7 @@ function card(render) {
       (await ask(`Delete the render ${render.name}? A finished image stays in the store.`, 'Delete')) === null ||
       call(path, undefined, 'DELETE'),
   );
-  const edit = actionButton('Edit', async () => openInEditor(await call(path)));
-  const title = element(
-    'h3',
-    { title: render.name },
-    element('span', { className: 'quiet' }, `${render.namespace} / `),
-    render.name,
-  );
+  const [edit, title] = [editButton(path), titleOf(render)];
   const node = element(
     'article',
     { className: 'card', ariaLabel: render.name },
@@ -105,13 +90,13 @@ function card(render) {
     node.dataset.phase = phase.textContent = status.phase ?? 'Pending';
     Object.assign(bar, { max: status.tilesTotal ?? 1, value: status.tilesDone ?? 0, hidden: Boolean(status.completionTime) });
     numbers.textContent = facts(render);
-    say(message, status.phase === 'Succeeded' ? '' : render.message);
+    say(message, status.output ? '' : render.message);
     Object.assign(suspend, { textContent: render.suspend ? 'Resume' : 'Suspend', hidden: Boolean(status.completionTime) });
-    get.hidden = status.phase !== 'Succeeded';
+    get.hidden = !status.output;
     if (status.phase === 'Rendering' && isSeen) preview();
     if (status.phase === 'Succeeded' && drawnHash !== status.sceneHash) {
       drawnHash = status.sceneHash;
-      thumbnail(canvas, async () => specIn(await call(path)));
+      thumbnail(canvas, () => specAt(path));
     }
   }
   return { node, show };
@@ -132,21 +117,16 @@ async function refresh() {
   byId('farm-count').textContent = trouble
     ? ''
     : `${count > renders.length ? `${renders.length} of ` : ''}${count || 'None'} in ${scope || 'all namespaces'}`;
-  for (const [uid, { node }] of cards) {
-    if (!renders.some((render) => render.uid === uid) && cards.delete(uid)) node.remove();
-  }
-  renders.forEach((render, index) => {
-    const own = cards.get(render.uid) ?? card(render);
-    cards.set(render.uid, own);
-    own.show(render);
-    const there = byId('cards').children[index];
-    if (there !== own.node) byId('cards').insertBefore(own.node, there ?? null);
-  });
+  cards = new Map(renders.map((render) => [render.uid, cards.get(render.uid) ?? card(render)]));
+  renders.forEach((render) => cards.get(render.uid)?.show(render));
+  arrange(
+    byId('cards'),
+    [...cards.values()].map(({ node }) => node),
+  );
+  gallery.refresh(scope, renders.map((render) => render.status.output ?? '').join(''));
 }
 
-/** @param {() => void} toEditor */
-export function start(toEditor) {
-  showEditor = toEditor;
+export function start() {
   const follow = oneAtATime(async () => {
     if (byId('farm').hidden) return;
     if (!document.hidden) await refresh();

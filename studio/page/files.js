@@ -5,30 +5,8 @@ import { history, on, replace, resource, state, travel, typed, versionOf, writeT
 import { ask, byId, element, notify, oneAtATime, pause, say } from './dom.js';
 
 const LOOK_EVERY_MS = 250;
-const FIRST_TEXT = `apiVersion: quatfarm.dev/v1alpha1
-kind: JuliaRender
-metadata:
-  name: untitled
-spec:
-  fractal:
-    c: [-0.2, 0.6, 0.2, 0.2]
-  camera: {position: [1.6, 1.2, 3.9], fov: 35}
-  image: {width: 2400, height: 1600, samples: 16}
-  material:
-    palette: {name: lagoon, scale: 1.4}
-    ambient: 0.3
-  lights:
-    - {position: [-3, 5, 9], radius: 1.2, color: [1, 0.93, 0.82], intensity: 1.3, followsCamera: true}
-    - {position: [8, 0, -1], color: [0.5, 0.75, 1], followsCamera: true}
-  shading:
-    occlusion: {}
-    exposure: 0.4
-    toneCurve: filmic
-    background: [0.018, 0.03, 0.045]
-    gradient: {to: [0.003, 0.005, 0.009], shape: radial}
-`;
 
-/** @type {{ path: string | null, text: string | null, isPicture: boolean, folder: string }} */
+/** @type {{ path: string | null, text: string | null, isPicture: boolean, firstText: string, folder: string }} */
 let disk = await call('file');
 /** Whether the document is that file's, and not something that was opened in its place. */
 let isBound = Boolean(disk.path) && !disk.isPicture;
@@ -38,7 +16,7 @@ const editor = byId('text', HTMLTextAreaElement);
 export const folder = () => disk.folder;
 const draftKey = () => `draft of ${disk.path ?? disk.folder}`;
 const firstKey = draftKey();
-const isUnsaved = () => state.version.text !== (disk.text ?? FIRST_TEXT);
+const isUnsaved = () => state.version.text !== (disk.text ?? disk.firstText);
 
 function showText() {
   const { text, textProblem, renders, index } = state.version;
@@ -115,7 +93,7 @@ async function followTheFile() {
 export async function start() {
   const draft = JSON.parse(localStorage.getItem(firstKey) ?? 'null');
   on('text', showText);
-  replace(await versionOf(disk.text ?? FIRST_TEXT));
+  replace(await versionOf(disk.text ?? disk.firstText));
   if (draft && draft.version.text !== draft.saved && draft.version.text !== state.version.text) {
     const isFileNewer = isBound && draft.saved !== disk.text;
     isBound &&= draft.isBound || isFileNewer;

@@ -65,7 +65,6 @@ document.onkeydown = (event) => {
 addEventListener('pointerdown', () => hold(true), true);
 addEventListener('pointerup', () => hold(false), true);
 
-for (const part of [viewport, gestures, lights, fields, shapes, film]) part.start();
-farm.start(() => showTab('editor'));
+for (const part of [viewport, gestures, lights, fields, shapes, film, farm]) part.start();
 render.start(() => showTab('farm'));
 await files.start();

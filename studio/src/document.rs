@@ -11,7 +11,7 @@ use anyhow::{Context, anyhow};
 use axum::{Json, body::Bytes};
 use quatfarm_codec::carried::{self, Carried};
 use quatfarm_scene::{
-    KIND, MAX_MANIFEST_BYTES, ManifestError, SPEC_SCHEMA, documents, manifest_text,
+    KIND, MAX_MANIFEST_BYTES, ManifestError, SPEC_SCHEMA, documents, first_manifest, manifest_text,
 };
 use quatfarm_store::Output;
 use serde::Deserialize;
@@ -147,7 +147,7 @@ pub async fn on_disk(studio: Studio) -> Answer<Json<Value>> {
         .as_ref()
         .is_some_and(|(_, is_a_picture)| *is_a_picture);
     Ok(Json(
-        json!({"path": path, "text": found.map(|(text, _)| text), "isPicture": is_a_picture, "folder": std::env::current_dir()?}),
+        json!({"path": path, "text": found.map(|(text, _)| text), "isPicture": is_a_picture, "firstText": first_manifest(path.as_deref()), "folder": std::env::current_dir()?}),
     ))
 }
 

@@ -4,6 +4,7 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
+use quatfarm_crd::cause;
 
 pub enum Failure {
     Refused(anyhow::Error),
@@ -16,14 +17,6 @@ pub type Answer<T> = Result<T, Failure>;
 impl<E: Into<anyhow::Error>> From<E> for Failure {
     fn from(error: E) -> Self {
         Self::Refused(error.into())
-    }
-}
-
-/// Of the API server's refusals, only the sentence.
-fn cause(error: &anyhow::Error) -> String {
-    match error.downcast_ref() {
-        Some(kube::Error::Api(status)) => status.message.clone(),
-        _ => format!("{error:#}"),
     }
 }
 

@@ -17,7 +17,7 @@ use kube::{
     api::{ApiResource, DynamicObject, ListParams, Patch},
     runtime::{WatchStreamExt, reflector, watcher},
 };
-use quatfarm_crd::{JuliaRender, JuliaRenderStatus, download, renders_in};
+use quatfarm_crd::{JuliaRender, JuliaRenderStatus, archive::Archive, renders_in};
 use quatfarm_protocol::{Preview, ResultId};
 use quatfarm_scene::{is_resource_name, read_manifests};
 use serde::Deserialize;
@@ -132,10 +132,6 @@ pub async fn in_time<T>(call: impl Future<Output = Answer<T>>) -> Answer<T> {
         .context("The cluster does not answer.")?
 }
 
-fn status_of(render: &DynamicObject) -> JuliaRenderStatus {
-    serde_json::from_value(render.data["status"].clone()).unwrap_or_default()
-}
-
 #[derive(Deserialize)]
 pub struct Scope {
     pub namespace: String,
@@ -160,7 +156,7 @@ pub async fn list(studio: Studio, Query(scope): Query<Scope>) -> Answer<Json<Val
         )
     });
     let summary = |render: &Arc<DynamicObject>| {
-        let (status, spec) = (status_of(render), &render.data["spec"]);
+        let (status, spec) = (JuliaRenderStatus::of(render), &render.data["spec"]);
         json!({
             "namespace": render.namespace(), "name": render.name_any(), "uid": render.uid(),
             "image": spec["image"], "suspend": spec["suspend"],
@@ -192,7 +188,7 @@ pub async fn manifest(studio: Studio, Path((namespace, name)): Named) -> Answer<
 /// The resource is read each time, so a preview takes the very right that `get` does.
 pub async fn preview(studio: Studio, Path((namespace, name)): Named) -> Answer<Json<Preview>> {
     in_time(async {
-        let status = status_of(
+        let status = JuliaRenderStatus::of(
             &studio
                 .farm
                 .renders(&namespace, &name)
@@ -204,17 +200,15 @@ pub async fn preview(studio: Studio, Path((namespace, name)): Named) -> Answer<J
             .download
             .zip(status.scene_hash)
             .context("This farm serves no previews.")?;
+        let id = ResultId {
+            namespace,
+            name,
+            hash,
+        };
         Ok(Json(
-            download::preview(
-                &studio.farm.client().await?,
-                &from,
-                &ResultId {
-                    namespace,
-                    name,
-                    hash,
-                },
-            )
-            .await?,
+            Archive::of_render(studio.farm.client().await?, &id, from)
+                .preview(&id)
+                .await?,
         ))
     })
     .await

@@ -5,6 +5,7 @@ mod dive;
 mod document;
 mod failure;
 mod farm;
+mod gallery;
 mod gesture;
 mod guard;
 mod page;
@@ -103,6 +104,8 @@ pub async fn listen(
                 .delete(farm::delete),
         )
         .route("/renders/{namespace}/{name}/preview", get(farm::preview))
+        .route("/results", get(gallery::list))
+        .route("/results/{namespace}/{name}/{hash}", get(gallery::manifest))
         .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
         .with_state(Arc::new(shared));
     let (address, routes) = (guard.address(), guard.around(routes));

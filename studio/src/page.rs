@@ -27,7 +27,9 @@ const FILES: &[(&str, &str)] = files![
     "shapes.js",
     "film.js",
     "render.js",
+    "cards.js",
     "farm.js",
+    "gallery.js",
     "thumbnails.js"
 ];
 

@@ -65,6 +65,34 @@ equals_a_local_render() {
   pngtopnm "$1.png" > farm.ppm && pngtopnm local.png | cmp - farm.ppm
 }
 
+# user NAME NAMESPACE ROLE: writes NAME.kubeconfig, with a client certificate and no token.
+user() {
+  local pki=$TB/state/pki
+  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj "/CN=$1" -keyout "$1.key" -out "$1.crt" \
+    -CA "$pki/ca.crt" -CAkey "$pki/ca.key" -addext basicConstraints=critical,CA:FALSE 2> /dev/null
+  kubectl config view --raw -o json |
+    jq ".users[0].user = {\"client-certificate\": \"$PWD/$1.crt\", \"client-key\": \"$PWD/$1.key\"}" > "$1.kubeconfig"
+  kubectl -n "$2" create rolebinding "$1" --clusterrole "$3" --user "$1" > /dev/null
+}
+
+code() { curl -s -m 10 -o /dev/null -w '%{http_code}' "$@"; }
+
+# by_proxy USER PATH [CURL_FLAGS...]: the status code of a call to the stitchers.
+by_proxy() {
+  code --cacert "$TB/state/pki/ca.crt" --cert "$1.crt" --key "$1.key" "${@:3}" \
+    "https://127.0.0.1:6443/api/v1/namespaces/quatfarm/services/quatfarm-stitcher:download/proxy/$2"
+}
+
+# certificate ADDRESS: writes tls.crt and tls.key, and the private CA that signed them as ca.crt.
+certificate() {
+  local new=(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1)
+  "${new[@]}" -subj /CN=ca -keyout ca.key -out ca.crt 2> /dev/null
+  "${new[@]}" -subj /CN=server -keyout tls.key -out tls.crt -CA ca.crt -CAkey ca.key \
+    -addext basicConstraints=critical,CA:FALSE -addext "subjectAltName=IP:$1" 2> /dev/null
+}
+
+make_secret() { farm create secret generic "$1" "${@:2}" > /dev/null; }
+
 # shellcheck disable=SC2034 # The proofs use it.
 # A CPU pod that is slow enough for things to happen in mid-render.
 SLOW_CPUS=(--set pools.gpu.maxReplicas=0
@@ -100,7 +128,7 @@ YAML
 # Undoes all that a proof may have done to the cluster.
 remove_farm() {
   helm uninstall -n quatfarm quatfarm --ignore-not-found > /dev/null
-  kubectl delete --ignore-not-found --timeout=90s namespace/{quatfarm,art,lab} crd/juliarenders.quatfarm.dev \
+  kubectl delete --ignore-not-found --timeout=90s namespace/{quatfarm,art,lab} crd/{juliarenders,resultpasses}.quatfarm.dev \
     pv/{quatfarm-images,data-quatfarm-nats-0} > /dev/null
   kubectl patch node node1 --subresource=status --type=merge -p '{"status": {"capacity": {"nvidia.com/gpu": "0"}}}' > /dev/null
   kubectl patch node node1 --type=merge -p '{"spec": {"taints": null}}' > /dev/null

@@ -60,10 +60,16 @@ fn every_alert_is_documented_and_fires_in_its_test() {
         .filter(|case| case["exp_alerts"].is_array())
         .map(|case| &case["alertname"])
         .collect();
-    for name in alerts(&rules).iter().map(|rule| &rule["alert"]) {
+    for rule in alerts(&rules) {
+        let name = &rule["alert"];
         assert!(fired.contains(&name), "no test fires {name}");
+        let name = name.as_str().unwrap();
+        assert_eq!(
+            rule["annotations"]["runbook_url"],
+            format!("docs/alerts.md#{}", name.to_lowercase())
+        );
         assert!(
-            read("docs/monitoring.md").contains(name.as_str().unwrap()),
+            read("docs/alerts.md").contains(&format!("\n## {name}\n")),
             "{name}"
         );
     }
@@ -124,8 +130,12 @@ fn prometheus_scrapes_a_sweep_and_every_panel_has_data() {
             .succeed(&template.to_string());
         pools.push(template["metadata"]["name"].as_str().unwrap());
     }
-    let operator = rig.operator(&format!("--pools {}", pools.join(",")));
-    let stitcher = rig.stitcher();
+    let operator = rig.operator(&format!("--quota-gigabytes 1 --pools {}", pools.join(",")));
+    // Only a folder has free room to report.
+    let stitcher = rig.launch(
+        "stitcher",
+        rig.quatfarm("stitcher --store").arg(rig.path("store")),
+    );
     let mut worker = rig.worker("--backend cpu --threads 1 --pool cpu");
     let daemons = [
         ("operator", &operator),
@@ -143,6 +153,12 @@ fn prometheus_scrapes_a_sweep_and_every_panel_has_data() {
     let small = Render::new("small", 41, 20);
     rig.create(&small).unwrap();
     rig.wait_for_success(&small);
+    until_true("the store to be listed", || {
+        operator
+            .endpoint("/metrics")
+            .1
+            .contains("quatfarm_quota_used_ratio")
+    });
     assert_metrics_are_clean_and_documented(&daemons);
     until_true("the worker's rays to show", || {
         farm.peak("Rays a second", "rays").unwrap() > 0.0

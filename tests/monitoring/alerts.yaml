@@ -16,6 +16,7 @@ tests:
             exp_annotations:
               summary: No operator is leading, so no render starts or ends.
               description: Read the operator's log, and check that Prometheus scrapes it.
+              runbook_url: docs/alerts.md#quatfarmnoleader
 
   - name: a backlog is stuck when the stitcher counts nothing, or is not there
     input_series:
@@ -36,6 +37,7 @@ tests:
             exp_annotations: &stuck
               summary: 40 tiles are waiting, and none is being done.
               description: kubectl describe jr says what each render waits for.
+              runbook_url: docs/alerts.md#quatfarmbacklogstuck
           - exp_labels: {severity: critical, namespace: no-stitcher}
             exp_annotations: *stuck
 
@@ -55,6 +57,7 @@ tests:
             exp_annotations:
               summary: The pool gpu does not get the pods that it wants.
               description: Its pods cannot be scheduled, or do not turn ready. The operator's log says why.
+              runbook_url: docs/alerts.md#quatfarmpoolstalled
       - alertname: QuatfarmFallingBackToCPU
         eval_time: 16m
         exp_alerts:
@@ -62,6 +65,7 @@ tests:
             exp_annotations:
               summary: Renders are left to CPUs, because no GPU pod is ready.
               description: Each such render has a FallingBackToCPU event with the cause.
+              runbook_url: docs/alerts.md#quatfarmfallingbacktocpu
 
   - name: failures count across a restart, and are forgotten
     input_series:
@@ -76,6 +80,7 @@ tests:
             exp_annotations:
               summary: Three or more renders have failed in half an hour.
               description: kubectl describe jr gives each one's reason.
+              runbook_url: docs/alerts.md#quatfarmrendersfailing
       - {alertname: QuatfarmRendersFailing, eval_time: 75m}
 
   - name: retries are judged as a share of all tiles
@@ -95,3 +100,33 @@ tests:
             exp_annotations:
               summary: 25% of the tiles handed out are second copies.
               description: Workers are dying or stalling, or some are far slower than the rest.
+              runbook_url: docs/alerts.md#quatfarmtilesretried
+
+  - name: room is judged against all results, each counted once, and a quota by its namespace
+    input_series:
+      - {series: 'quatfarm_store_free_bytes{namespace="ill", pod="a"}', values: 1500000000x10}
+      - {series: 'quatfarm_store_used_bytes{namespace="ill", pod="a", exported_namespace="art"}', values: 9000000000x10}
+      - {series: 'quatfarm_store_used_bytes{namespace="ill", pod="a", exported_namespace="lab"}', values: 9000000000x10}
+      - {series: 'quatfarm_store_free_bytes{namespace="well", pod="a"}', values: 1500000000x10}
+      - {series: 'quatfarm_store_used_bytes{namespace="well", pod="a", exported_namespace="art"}', values: 9000000000x10}
+      - {series: 'quatfarm_store_used_bytes{namespace="well", pod="b", exported_namespace="art"}', values: 9000000000x10}
+      - {series: 'quatfarm_store_used_bytes{namespace="bucket", exported_namespace="art"}', values: 9000000000x10}
+      - {series: 'quatfarm_quota_used_ratio{namespace="ill", exported_namespace="art"}', values: 0.95x10}
+      - {series: 'quatfarm_quota_used_ratio{namespace="ill", exported_namespace="lab"}', values: 0.85x10}
+    alert_rule_test:
+      - alertname: QuatfarmStoreNearlyFull
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: ill}
+            exp_annotations:
+              summary: The store's volume has only 1.5GB left.
+              description: Prune results, enlarge the claim, or move to a bucket.
+              runbook_url: docs/alerts.md#quatfarmstorenearlyfull
+      - alertname: QuatfarmQuotaNearlyUsed
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: ill, exported_namespace: art}
+            exp_annotations:
+              summary: The namespace art has used 95% of its quota.
+              description: Once it has used all of it, its renders wait.
+              runbook_url: docs/alerts.md#quatfarmquotanearlyused

@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, fs, time::SystemTime};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     in_repository,
+    process::Program,
     servers::{Prometheus, Series},
 };
 
@@ -67,17 +68,36 @@ impl<'a> Dashboard<'a> {
         Ok(())
     }
 
-    /// One line of a panel that has the worker count as its x axis.
+    /// One line of a panel that has the worker count as its x axis, after Grafana's own transformations.
     pub fn line(&self, title: &str, name: &str) -> Result<BTreeMap<u32, f64>, String> {
         let panel = find(&self.json["panels"], "title", title);
-        let matrix = &find(&panel["transformations"], "id", "groupingToMatrix")["options"];
-        let column = matrix["columnField"].as_str().unwrap();
-        assert_eq!(matrix["rowField"], "workers");
-        assert_eq!(panel["options"]["xField"], format!("workers\\{column}"));
         let answer = self.ask(&panel["targets"][0])?;
-        let points = answer.iter().filter(|point| point.labels[column] == name);
+        if answer.is_empty() {
+            return Err(format!("{title} has no data"));
+        }
+        // The added count comes first, and would also sort wrongly as text.
+        let row = |point: &Series, workers: &str| {
+            let mut row = json!(point.labels);
+            (row["workers"], row["Value"]) = (workers.into(), point.values[0].into());
+            row
+        };
+        let rows = answer
+            .iter()
+            .map(|point| row(point, &point.labels["workers"]));
+        let rows = Value::from_iter([row(&answer[0], "10")].into_iter().chain(rows));
+        let input = json!({"transformations": panel["transformations"], "rows": rows});
+        let transform = Program::new("node").arg(in_repository("tests/grafana/transform.cjs"));
+        let columns: Value = serde_json::from_str(&transform.succeed(&input.to_string())).unwrap();
+        let counts = &columns[panel["options"]["xField"].as_str().unwrap()];
+        let counts: Vec<u32> = serde_json::from_value(counts.clone()).unwrap();
+        assert!(counts.is_sorted(), "{title}: {columns}");
+        let values = columns[name].as_array().into_iter().flatten();
+        let points = counts
+            .into_iter()
+            .zip(values)
+            .filter(|(count, _)| *count != 10);
         Ok(points
-            .map(|point| (point.labels["workers"].parse().unwrap(), point.values[0]))
+            .filter_map(|(count, value)| Some((count, value.as_f64()?)))
             .collect())
     }
 

@@ -362,7 +362,7 @@ impl Rig {
                     .sum::<Option<u64>>()
             });
             let mut strays = self.s3.keys();
-            strays.retain(|key| !key.ends_with(".png"));
+            strays.retain(|key| !key.ends_with(".png") && !key.contains(".usage."));
             if in_nats == [Some(0); 2] && strays.is_empty() {
                 Ok(())
             } else {

@@ -7,6 +7,12 @@ pools:
     # A new node installs its driver and pulls the image first.
     giveUpSeconds: 600
 
+# GKE may refuse a binding to all who have signed in, so name those who may download images.
+downloads:
+  subjects:
+    - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:serviceaccounts"}
+    # - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: GROUP@YOUR-DOMAIN}
+
 # A bucket by workload identity:
 # store: {url: gs://BUCKET/renders, cloudIdentity: true}
 # stitcher:

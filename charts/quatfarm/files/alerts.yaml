@@ -1,4 +1,5 @@
-# A plain Prometheus rule file. The chart narrows each namespace matcher to the release's namespace.
+# A plain Prometheus rule file. The chart narrows each namespace matcher to the release's namespace, and puts
+# monitoring.alerts.docsUrl into each link.
 groups:
   - name: quatfarm
     rules:
@@ -10,6 +11,7 @@ groups:
         annotations:
           summary: No operator is leading, so no render starts or ends.
           description: Read the operator's log, and check that Prometheus scrapes it.
+          runbook_url: docs/alerts.md#quatfarmnoleader
 
       # `unless`, so that it also fires when there is no stitcher to count tiles.
       - alert: QuatfarmBacklogStuck
@@ -22,6 +24,7 @@ groups:
         annotations:
           summary: "{{ $value }} tiles are waiting, and none is being done."
           description: kubectl describe jr says what each render waits for.
+          runbook_url: docs/alerts.md#quatfarmbacklogstuck
 
       - alert: QuatfarmPoolStalled
         expr: max by (namespace, pool) (quatfarm_pool_stalled{namespace=~".*"}) > 0
@@ -30,6 +33,7 @@ groups:
         annotations:
           summary: "The pool {{ $labels.pool }} does not get the pods that it wants."
           description: Its pods cannot be scheduled, or do not turn ready. The operator's log says why.
+          runbook_url: docs/alerts.md#quatfarmpoolstalled
 
       - alert: QuatfarmFallingBackToCPU
         expr: max by (namespace) (quatfarm_cpu_fallback_renders{namespace=~".*"}) > 0
@@ -38,6 +42,7 @@ groups:
         annotations:
           summary: Renders are left to CPUs, because no GPU pod is ready.
           description: Each such render has a FallingBackToCPU event with the cause.
+          runbook_url: docs/alerts.md#quatfarmfallingbacktocpu
 
       - alert: QuatfarmRendersFailing
         expr: |
@@ -46,6 +51,7 @@ groups:
         annotations:
           summary: Three or more renders have failed in half an hour.
           description: kubectl describe jr gives each one's reason.
+          runbook_url: docs/alerts.md#quatfarmrendersfailing
 
       - alert: QuatfarmTilesRetried
         expr: |
@@ -57,3 +63,25 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of the tiles handed out are second copies."
           description: Workers are dying or stalling, or some are far slower than the rest.
+          runbook_url: docs/alerts.md#quatfarmtilesretried
+
+      # Prometheus renames a metric's own namespace label, which here is that of the renders.
+      - alert: QuatfarmStoreNearlyFull
+        expr: |
+          min by (namespace) (quatfarm_store_free_bytes{namespace=~".*"})
+          < sum by (namespace) (max by (namespace, exported_namespace) (quatfarm_store_used_bytes{namespace=~".*"})) / 9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The store's volume has only {{ $value | humanize }}B left."
+          description: Prune results, enlarge the claim, or move to a bucket.
+          runbook_url: docs/alerts.md#quatfarmstorenearlyfull
+
+      - alert: QuatfarmQuotaNearlyUsed
+        expr: max by (namespace, exported_namespace) (quatfarm_quota_used_ratio{namespace=~".*"}) > 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The namespace {{ $labels.exported_namespace }} has used {{ $value | humanizePercentage }} of its quota."
+          description: Once it has used all of it, its renders wait.
+          runbook_url: docs/alerts.md#quatfarmquotanearlyused

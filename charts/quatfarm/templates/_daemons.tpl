@@ -5,7 +5,7 @@
 ports:
   - {name: metrics, containerPort: 9090}
   {{- if eq .component "stitcher" }}
-  - {name: download, containerPort: 8080}
+  - {name: download, containerPort: {{ include "quatfarm.downloadPort" .root }}}
   {{- end }}
 # A GPU worker serves nothing until it has compiled its shader and traced a test picture.
 startupProbe:
@@ -79,11 +79,24 @@ livenessProbe:
 {{- if include "quatfarm.outsideSecret" . }}
 - {name: nats, mountPath: /etc/nats, readOnly: true}
 {{- end }}
+{{- include "quatfarm.items" .values.extraVolumeMounts }}
 {{- end }}
 
 {{- define "quatfarm.daemonVolumes" -}}
 - {name: tmp, emptyDir: {sizeLimit: 256Mi}}
 {{- with include "quatfarm.outsideSecret" . }}
 - {name: nats, secret: {secretName: {{ quote . }}}}
+{{- end }}
+{{- include "quatfarm.items" .values.extraVolumes }}
+{{- end }}
+
+{{/* Takes flags with their values by namespace. */}}
+{{- define "quatfarm.byNamespace" -}}
+{{- range $flag, $values := . }}
+{{- $entries := list }}
+{{- range $namespace, $value := $values }}{{ $entries = append $entries (printf "%s=%s" $namespace (include "quatfarm.text" $value)) }}{{ end }}
+{{- with $entries }}
+- {{ printf "--%s=%s" $flag (join "," .) | quote }}
+{{- end }}
 {{- end }}
 {{- end }}

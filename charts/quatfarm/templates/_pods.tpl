@@ -2,7 +2,7 @@
 
 {{- define "quatfarm.podMetadata" -}}
 {{- $labels := include "quatfarm.selector" (list .root .component) | fromYaml -}}
-labels: {{- merge $labels (.labels | default dict) (.values.podLabels | default dict) | toYaml | nindent 2 }}
+labels: {{- merge $labels (.labels | default dict) (.values.podLabels | default dict) (.root.Values.commonLabels | default dict) | toYaml | nindent 2 }}
 {{- with merge (dict) (.annotations | default dict) (.values.podAnnotations | default dict) }}
 annotations: {{- toYaml . | nindent 2 }}
 {{- end }}
@@ -10,7 +10,7 @@ annotations: {{- toYaml . | nindent 2 }}
 
 {{- define "quatfarm.podSpec" -}}
 serviceAccountName: {{ include "quatfarm.name" .root }}-{{ .component }}
-automountServiceAccountToken: {{ eq .component "operator" }}
+automountServiceAccountToken: {{ has .component (list "operator" "test") }}
 # Their variables start with a Service's name, so they could be read as QUATFARM_ flags.
 enableServiceLinks: false
 securityContext:
@@ -37,7 +37,17 @@ imagePullSecrets:
 {{- end }}
 {{- $_ := set $values "tolerations" $tolerations }}
 {{- end }}
-{{- range $key := list "nodeSelector" "tolerations" "affinity" "runtimeClassName" "priorityClassName" }}
+{{- /* Workers are not spread unless the values ask, so that idle nodes can go. */}}
+{{- if and (not $values.topologySpreadConstraints) (gt (int $values.replicas) 1) }}
+{{- $_ := set $values "topologySpreadConstraints" (list (dict "topologyKey" "kubernetes.io/hostname") (dict "topologyKey" "topology.kubernetes.io/zone")) }}
+{{- end }}
+{{- $siblings := dict "matchLabels" (merge (include "quatfarm.selector" (list .root .component) | fromYaml) (.labels | default dict)) }}
+{{- range $constraint := $values.topologySpreadConstraints }}
+{{- range $key, $value := dict "maxSkew" 1 "whenUnsatisfiable" "ScheduleAnyway" "labelSelector" $siblings }}
+{{- if not (hasKey $constraint $key) }}{{ $_ := set $constraint $key $value }}{{ end }}
+{{- end }}
+{{- end }}
+{{- range $key := list "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "runtimeClassName" "priorityClassName" }}
 {{- with get $values $key }}
 {{ $key }}: {{ toJson . }}
 {{- end }}
@@ -47,8 +57,9 @@ imagePullSecrets:
 {{- define "quatfarm.container" -}}
 {{- $image := .image | default .root.Values.image -}}
 {{- $repository := required "set image.repository to the image that you built from the Dockerfile" $image.repository -}}
-name: {{ .component }}
-image: {{ printf "%s:%s" $repository ($image.tag | default .root.Chart.AppVersion | toString) | quote }}
+{{- $tag := include "quatfarm.text" ($image.tag | default .root.Chart.AppVersion) -}}
+name: {{ .name | default .component }}
+image: {{ printf "%s:%s@%s" $repository $tag ($image.digest | default "") | trimSuffix "@" | quote }}
 imagePullPolicy: {{ $image.pullPolicy }}
 resources: {{ toJson .values.resources }}
 # The operator quotes the last line of a failed worker's log.
@@ -61,6 +72,17 @@ securityContext:
 
 {{- define "quatfarm.ownEnv" -}}
 {{- range $name, $value := .values.env }}
-- {name: {{ quote $name }}, value: {{ quote $value }}}
+{{- if kindIs "map" $value }}
+- {name: {{ quote $name }}, valueFrom: {{ toJson $value.valueFrom }}}
+{{- else }}
+- {name: {{ quote $name }}, value: {{ include "quatfarm.text" $value | quote }}}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Takes a list, to go on one that has begun. */}}
+{{- define "quatfarm.items" -}}
+{{- range . }}
+- {{ toJson . }}
 {{- end }}
 {{- end }}

@@ -11,8 +11,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {{- include "quatfarm.metadata" (list . "downloads") | nindent 2 }}
 rules:
-  - {apiGroups: [""], resources: [services/proxy], resourceNames: ["{{ $name }}-stitcher:download"], verbs: [get]}
-{{- with .Values.downloads.subjects }}
+  - {apiGroups: [""], resources: [services/proxy], resourceNames: ["{{ $name }}-stitcher:download"], verbs: [get, delete]}
+{{- with include "quatfarm.downloadSubjects" . | fromJsonArray }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -42,13 +42,14 @@ spec:
         resourceNames: ["{{ $name }}-stitcher:download"]
   variables:
     - {name: parts, expression: "object.path.split('/')"}
+    - {name: renders, expression: "authorizer.group('quatfarm.dev').resource('juliarenders').namespace(variables.parts[2])"}
   validations:
     - expression: >-
-        object.path.matches('^/renders(/[a-z0-9][-a-z0-9.]*){3,4}$') &&
-        authorizer.group('quatfarm.dev').resource('juliarenders')
-        .namespace(variables.parts[2]).name(variables.parts[3]).check('get').allowed()
+        object.path.matches('^/(renders|remove)(/[a-z0-9][-a-z0-9.]*){1,4}$') && (size(variables.parts) == 3
+        ? variables.renders.check('list')
+        : variables.renders.name(variables.parts[3]).check(variables.parts[1] == 'remove' ? 'delete' : 'get')).allowed()
       reason: Forbidden
-      message: only those who may get a JuliaRender may download its image
+      message: only those who may list, get or delete a namespace's JuliaRenders may do so with its results
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -6,6 +6,9 @@
 {{- if gt $replicas 1 }}
 {{- $config = print $config (.Files.Get "files/nats-cluster.conf") }}
 {{- end }}
+{{- if .Values.nats.tlsSecret }}
+{{- $config = print $config (.Files.Get "files/nats-tls.conf") }}
+{{- end }}
 {{- $pod := dict "root" . "component" "nats" "values" .Values.nats "image" .Values.nats.image "annotations" (dict "checksum/config" (sha256sum $config)) -}}
 apiVersion: v1
 kind: ConfigMap
@@ -62,16 +65,6 @@ spec:
     metadata: {{- include "quatfarm.podMetadata" $pod | nindent 6 }}
     spec:
       {{- include "quatfarm.podSpec" $pod | nindent 6 }}
-      {{- if gt $replicas 1 }}
-      topologySpreadConstraints:
-        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
-        - topologyKey: {{ . }}
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: {{- include "quatfarm.selector" (list $ "nats") | nindent 14 }}
-        {{- end }}
-      {{- end }}
       containers:
         - {{- include "quatfarm.container" $pod | nindent 10 }}
           command: [nats-server, --config, /etc/nats/nats.conf]
@@ -109,7 +102,15 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/nats, readOnly: true}
             - {name: data, mountPath: /data}
+            {{- if .Values.nats.tlsSecret }}
+            - {name: tls, mountPath: /etc/nats-tls, readOnly: true}
+            {{- end }}
+            {{- include "quatfarm.items" .Values.nats.extraVolumeMounts | indent 12 }}
       volumes:
+        {{- with .Values.nats.tlsSecret }}
+        - {name: tls, secret: {secretName: {{ quote . }}}}
+        {{- end }}
+        {{- include "quatfarm.items" .Values.nats.extraVolumes | indent 8 }}
         - {name: config, configMap: {name: {{ $name }}}}
         - name: data
           {{- with .Values.nats.volume.storageClassName }}

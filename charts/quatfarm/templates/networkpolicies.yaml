@@ -1,9 +1,11 @@
 {{- if .Values.networkPolicy.enabled }}
 {{- $policy := .Values.networkPolicy }}
 {{- $ownNats := not .Values.nats.external.url }}
+{{- /* OpenShift's DNS pods listen on 5353, and its policies see that port. */}}
+{{- $dns := "{ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}, {port: 5353, protocol: UDP}, {port: 5353, protocol: TCP}]}" }}
 {{- range $component := list "operator" "stitcher" "worker" }}
 {{- /* The addresses of the API server, a bucket or an outside NATS are not known here. */}}
-{{- $closed := and $ownNats (or (eq . "worker") (and (eq . "stitcher") (not $.Values.store.url))) }}
+{{- $closed := and $ownNats (or (eq . "worker") (and (eq . "stitcher") (not $.Values.store.url) (not (contains "://" ($.Values.store.moveFrom | default ""))))) }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -18,18 +20,19 @@ spec:
       from: {{ toJson . }}
     {{- end }}
     {{- if eq . "stitcher" }}
-    - ports: [{port: 8080}]
+    - ports: [{port: {{ include "quatfarm.downloadPort" $ }}}]
       {{- with $policy.downloadsFrom }}
       from: {{ toJson . }}
       {{- end }}
     {{- end }}
   {{- if $closed }}
   egress:
-    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    - {{ $dns }}
     - ports: [{port: 4222}]
       to:
         - podSelector:
             matchLabels: {{- include "quatfarm.selector" (list $ "nats") | nindent 14 }}
+    {{- include "quatfarm.items" $policy.extraEgress | indent 4 }}
   {{- end }}
 {{- end }}
 {{- if $ownNats }}
@@ -55,8 +58,11 @@ spec:
   {{- $peers := dict "podSelector" (dict "matchLabels" (include "quatfarm.selector" (list . "nats") | fromYaml)) | list | toJson }}
     - {ports: [{port: 6222}], from: {{ $peers }}}
   egress:
-    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    - {{ $dns }}
     - {ports: [{port: 6222}], to: {{ $peers }}}
+  {{- else if $policy.extraEgress }}
+  egress:
   {{- end }}
+    {{- include "quatfarm.items" $policy.extraEgress | indent 4 }}
 {{- end }}
 {{- end }}

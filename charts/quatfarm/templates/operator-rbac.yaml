@@ -9,6 +9,7 @@ rules:
   # get and delete are for ttlSecondsAfterFinished.
   - {apiGroups: [quatfarm.dev], resources: [juliarenders], verbs: [list, watch, get, delete]}
   - {apiGroups: [quatfarm.dev], resources: [juliarenders/status], verbs: [patch]}
+  - {apiGroups: [quatfarm.dev], resources: [resultpasses], resourceNames: [read, delete], verbs: [create, patch]}
   # Its uid tells this farm's unfinished work from another's in a shared store.
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [juliarenders.quatfarm.dev], verbs: [get]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}

@@ -11,12 +11,6 @@ spec:
     metadata: {{- include "quatfarm.podMetadata" $pod | nindent 6 }}
     spec:
       {{- include "quatfarm.podSpec" $pod | nindent 6 }}
-      topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: {{- include "quatfarm.selector" (list . "operator") | nindent 14 }}
       containers:
         - {{- include "quatfarm.daemon" $pod | nindent 10 }}
           args:
@@ -28,13 +22,8 @@ spec:
             - --pools={{ keys . | sortAlpha | join "," }}
             {{- end }}
             - --max-gpu-seconds={{ int64 .Values.limits.maxGpuSeconds }}
-            {{- range $flag, $caps := dict "max-priority" .Values.limits.maxPriority "max-workers" .Values.limits.maxWorkers }}
-            {{- $entries := list }}
-            {{- range $namespace, $cap := $caps }}{{ $entries = append $entries (printf "%s=%d" $namespace (int64 $cap)) }}{{ end }}
-            {{- with $entries }}
-            - {{ printf "--%s=%s" $flag (join "," .) | quote }}
-            {{- end }}
-            {{- end }}
+            {{- $limits := .Values.limits }}
+            {{- include "quatfarm.byNamespace" (dict "max-priority" $limits.maxPriority "max-workers" $limits.maxWorkers "quota-gigabytes" $limits.quotaGigabytes) | indent 12 }}
           env: {{- include "quatfarm.daemonEnv" $pod | nindent 12 }}
           volumeMounts: {{- include "quatfarm.daemonMounts" $pod | nindent 12 }}
       volumes: {{- include "quatfarm.daemonVolumes" $pod | nindent 8 }}

@@ -1,50 +1,47 @@
 {{- $store := .Values.store }}
-{{- $claim := $store.volume.existingClaim | default (printf "%s-images" (include "quatfarm.name" .)) }}
-{{- $oneNode := and (not $store.url) (ne $store.volume.accessMode "ReadWriteMany") }}
-{{- if and $oneNode (gt (int .Values.stitcher.replicas) 1) }}
-{{- fail "more than one stitcher needs store.url, or store.volume.accessMode=ReadWriteMany" }}
-{{- end }}
-{{- $pod := dict "root" . "component" "stitcher" "values" .Values.stitcher -}}
+{{- $pod := dict "root" . "component" "stitcher" "values" .Values.stitcher }}
+{{- $claim := include "quatfarm.storeClaim" $pod }}
+{{- $place := $store.url | default "/images" }}
+{{- include "quatfarm.refuseToStrand" $pod }}
+{{- if and $claim (ne $store.volume.accessMode "ReadWriteMany") (gt (int .Values.stitcher.replicas) 1) }}
+{{- fail "more than one stitcher needs store.url and no move from the volume, or store.volume.accessMode=ReadWriteMany" }}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "quatfarm.metadata" (list . "stitcher") | nindent 2 }}
 spec:
   replicas: {{ .Values.stitcher.replicas }}
-  {{- if $oneNode }}
-  # The old pod must let go of the volume first.
-  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
-  {{- end }}
+  # No old stitcher, which may have another store, runs beside a new one.
+  strategy: {type: Recreate, rollingUpdate: null}
   selector:
     matchLabels: {{- include "quatfarm.selector" (list . "stitcher") | nindent 6 }}
   template:
     metadata: {{- include "quatfarm.podMetadata" $pod | nindent 6 }}
     spec:
       {{- include "quatfarm.podSpec" $pod | nindent 6 }}
+      {{- with include "quatfarm.storeToMove" $pod }}
+      initContainers:
+        - {{- include "quatfarm.container" (merge (dict "name" "move") $pod) | nindent 10 }}
+          args: [copy-store, --once, {{ eq . "volume" | ternary "/images" . | quote }}, {{ quote $place }}]
+          {{- include "quatfarm.storeAccess" $pod | nindent 10 }}
+      {{- end }}
       containers:
         - {{- include "quatfarm.daemon" $pod | nindent 10 }}
           args:
             - stitcher
-            - "--download-listen={{ .Values.listenAddress }}:8080"
-            - {{ printf "--store=%s" ($store.url | default "/images") | quote }}
-            {{- if $store.cloudIdentity }}
-            - --cloud-identity
-            {{- end }}
-          env: {{- include "quatfarm.daemonEnv" $pod | nindent 12 }}
-          {{- with $store.existingSecret }}
-          envFrom:
-            - secretRef: {name: {{ quote . }}}
-          {{- end }}
-          volumeMounts:
-            {{- include "quatfarm.daemonMounts" $pod | nindent 12 }}
-            {{- if not $store.url }}
-            - {name: images, mountPath: /images}
-            {{- end }}
+            - "--download-listen={{ .Values.listenAddress }}:{{ include "quatfarm.downloadPort" . }}"
+            - {{ printf "--store=%s" $place | quote }}
+            {{- include "quatfarm.byNamespace" (dict "keep-days" $store.keepDays) | indent 12 }}
+          {{- include "quatfarm.storeAccess" $pod | nindent 10 }}
       volumes:
         {{- include "quatfarm.daemonVolumes" $pod | nindent 8 }}
-        {{- if not $store.url }}
-        - {name: images, persistentVolumeClaim: {claimName: {{ quote $claim }}}}
+        {{- with $claim }}
+        - {name: images, persistentVolumeClaim: {claimName: {{ quote . }}}}
         {{- end }}
-{{- if not (or $store.url $store.volume.existingClaim) }}
+        {{- with $store.caSecret }}
+        - {name: store-ca, secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}}
+        {{- end }}
+{{- if and $claim (not $store.volume.existingClaim) }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim

@@ -10,4 +10,5 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-{{ $role }}: "true"
 rules:
   - {apiGroups: [quatfarm.dev], resources: [juliarenders], verbs: {{ toJson $verbs }}}
+  - {apiGroups: [quatfarm.dev], resources: [resultpasses], resourceNames: [read{{ if eq $role "edit" }}, delete{{ end }}], verbs: [get, list]}
 {{- end }}

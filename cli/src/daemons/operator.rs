@@ -1,5 +1,6 @@
 use anyhow::Context;
-use quatfarm_operator::{ByNamespace, Election, Limits, Operator};
+use quatfarm_operator::{Election, Limits, Operator};
+use quatfarm_protocol::ByNamespace;
 use quatfarm_queue::Role;
 
 use super::{Daemon, DaemonFlags};
@@ -26,6 +27,9 @@ pub struct Args {
         default_value = "86400"
     )]
     max_gpu_seconds: u32,
+    /// A namespace whose results take this many gigabytes renders no more, as in art=500,*=50 [default: no quota]
+    #[arg(long, env = "QUATFARM_QUOTA_GIGABYTES", value_name = "CAPS")]
+    quota_gigabytes: Option<ByNamespace<f64>>,
     /// The ConfigMap, in the operator's namespace, that keeps the durations of recent renders.
     #[arg(
         long,
@@ -65,6 +69,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         max_priority: args.max_priority.unwrap_or_default(),
         max_workers: args.max_workers.unwrap_or_default(),
         max_gpu_seconds: args.max_gpu_seconds.into(),
+        quota_gigabytes: args.quota_gigabytes.unwrap_or_default(),
     };
     let mut operator = Operator::new(
         client.clone(),

@@ -56,7 +56,13 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     }
     let task = |manifest| {
         let Manifest { name, render, .. }: &Manifest = manifest;
-        let place = output::Place::new(output, name, &render.film, manifests.len() == 1)?;
+        let place = output::Place::new(
+            output,
+            name,
+            &render.film.hash(),
+            &render.film,
+            manifests.len() == 1,
+        )?;
         args.manifest.protect_from(&place.path)?;
         Task::new(manifest, place)
     };

@@ -79,12 +79,19 @@ impl Carried {
         })
     }
 
+    /// The still that its manifest describes.
+    pub fn frame(&self) -> Result<Frame, Unreadable> {
+        let manifest: Value = serde_json::from_str(&self.manifest)?;
+        Ok(Render::from_spec(manifest["spec"].clone())?
+            .film
+            .first()
+            .clone())
+    }
+
     pub fn shows(&self, wanted: &Frame) -> Result<bool, Unreadable> {
         let manifest: Value = serde_json::from_str(&self.manifest)?;
-        let render = Render::from_spec(manifest["spec"].clone())?;
         let blend = manifest["metadata"]["annotations"][BLEND_ANNOTATION].as_str();
-        Ok(**render.film.first() == **wanted
-            && blend == wanted.blend().map(Blend::digest).as_deref())
+        Ok(*self.frame()? == **wanted && blend == wanted.blend().map(Blend::digest).as_deref())
     }
 }
 

@@ -74,6 +74,13 @@ impl Inspection {
         (self.position, self.has_gap) = (position, true);
     }
 
+    /// For a file of which nothing is known but the manifest that it carries.
+    pub fn verdict_alone(&self) -> Verdict {
+        Carried::read(&self.start[..])
+            .and_then(|carried| carried.frame())
+            .map_or(Verdict::Damaged, |frame| self.verdict(&frame))
+    }
+
     pub fn verdict(&self, wanted: &Frame) -> Verdict {
         let start = &self.start[..];
         let signature = &start[..start.len().min(png_file::SIGNATURE.len())];

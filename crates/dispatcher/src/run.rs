@@ -212,7 +212,10 @@ impl Dispatcher {
     fn hear(&mut self, report: Report) {
         let now = Instant::now();
         match report {
-            Report::Worker(report) => self.farm.hear_worker(report, now),
+            Report::Worker(report) => {
+                self.metrics.count_seconds(&report, &self.farm);
+                self.farm.hear_worker(report, now);
+            }
             Report::Stitcher(report) => {
                 if self.private_stitcher.as_ref() == report.private.then_some(&report.id) {
                     self.highest_epoch = self.highest_epoch.max(report.epoch);
@@ -238,6 +241,9 @@ impl Dispatcher {
             .map(|submission| submission.job.id)
             .collect();
         for job in self.submitted.difference(&submitted) {
+            if let Some(submission) = self.farm.submission(*job) {
+                self.metrics.note_withdrawn(&submission.job);
+            }
             self.farm.withdraw(*job);
         }
         for submission in submissions {

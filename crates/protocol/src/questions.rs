@@ -1,19 +1,29 @@
 //! What any stitcher may be asked, and its answers.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-/// Names one still, or one film with all its frames.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct ResultId {
-    pub namespace: String,
-    pub name: String,
-    pub hash: String,
-}
+use crate::{JobId, ResultId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Question {
     /// Only the stitcher that has the render answers, with a [`Preview`].
     Preview(ResultId),
+    /// Answered with [`Holdings`] at once. These namespaces have changed, and are listed again soon.
+    Holdings { changed: Vec<String> },
+    /// Each with whether it is thought to be there. Answered with each one's URL, if it is.
+    Outputs(Vec<(ResultId, bool)>),
+    /// Answered with an unfinished job's [`crate::Totals`], if it has any.
+    Spent(JobId),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Holdings {
+    /// It is another after each listing, and for each stitcher.
+    pub version: (String, u64),
+    /// Of each namespace's results.
+    pub bytes: BTreeMap<String, u64>,
 }
 
 /// A small copy of the rows that have come.

@@ -4,6 +4,8 @@ use std::{collections::BTreeMap, ops::AddAssign};
 
 use serde::{Deserialize, Serialize};
 
+use crate::Cost;
+
 /// Seconds in each stage, summed over tiles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -55,7 +57,7 @@ pub struct Contribution {
     pub seconds: f64,
 }
 
-/// What one stitcher saw of a job. Rows that an earlier stitcher stored are not in it.
+/// What a job has taken so far.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Totals {
     /// By the worker's id.
@@ -63,4 +65,19 @@ pub struct Totals {
     /// Results that came for rows that were done already.
     pub tiles_wasted: u64,
     pub spent: StageSeconds,
+}
+
+impl Totals {
+    pub fn cost(&self) -> Cost {
+        let seconds = |gpu: bool| {
+            self.workers
+                .values()
+                .filter(|share| share.gpu == gpu)
+                .fold(0.0, |sum, share| sum + share.seconds)
+        };
+        Cost {
+            cpu: seconds(false),
+            gpu: seconds(true),
+        }
+    }
 }

@@ -231,6 +231,19 @@ impl Film {
         self.work = survey.work;
     }
 
+    /// A spec that draws all of it, whatever its range.
+    pub fn spec(&self) -> serde_json::Value {
+        let Source { scene, animation } = self.clone().into();
+        let mut spec = serde_json::json!(scene);
+        if let Some(animation) = animation {
+            spec["animation"] = serde_json::json!(Animation {
+                range: None,
+                ..animation
+            });
+        }
+        spec
+    }
+
     /// Sixteen hex digits that name the still, or the whole film whatever its range.
     pub fn hash(&self) -> String {
         match &self.moving {

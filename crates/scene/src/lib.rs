@@ -23,6 +23,7 @@ mod solid;
 mod spec;
 mod tiles;
 mod validation_error;
+mod variation;
 
 pub use animation::{Animation, Interpolation, Keyframe};
 pub use blend::{Blend, Exposure};
@@ -33,8 +34,8 @@ pub use frame::{BLEND_ANNOTATION, Frame, View};
 pub use hash::short_digest;
 pub use image::{Channel, Filter, Format, Image, Layer, Region};
 pub use manifest::{
-    API_VERSION, KIND, MAX_MANIFEST_BYTES, Manifest, ManifestError, documents, is_resource_name,
-    manifest_text, read_manifests, read_manifests_with,
+    API_VERSION, KIND, MAX_MANIFEST_BYTES, Manifest, ManifestError, documents, first_manifest,
+    is_resource_name, manifest_text, read_manifests, read_manifests_with,
 };
 pub use orbit::Orbit;
 pub use overrides::Override;
@@ -49,3 +50,4 @@ pub use solid::{Gap, Solid};
 pub use spec::{Backend, Render, RenderSpec, SPEC_SCHEMA, Scheduling};
 pub use tiles::{BLOCK_ROWS, row_cost, tile_rows};
 pub use validation_error::{Problem, ValidationError};
+pub use variation::Variation;

@@ -1,6 +1,6 @@
 //! Reads what `kubectl apply` reads: YAML or JSON, several documents, lists, UTF-8 or UTF-16.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, path::Path};
 
 use serde_json::Value;
 
@@ -239,4 +239,27 @@ pub fn is_resource_name(name: &str) -> bool {
             && !label.ends_with('-')
     };
     name.len() <= 253 && name.split('.').all(is_label)
+}
+
+/// A commented manifest to start from, named after its file.
+pub fn first_manifest(file: Option<&Path>) -> String {
+    let stem = file
+        .and_then(Path::file_stem)
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let words = Vec::from_iter(
+        stem.split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty()),
+    );
+    let name = Some(words.join("-"))
+        .filter(|name| is_resource_name(name))
+        .unwrap_or("first".into());
+    let file = file.map_or("first.yaml".into(), |file| {
+        excerpt(&file.file_name().unwrap_or_default().to_string_lossy())
+    });
+    (include_str!("../../../examples/first.yaml")
+        .replace("name: first", &format!("name: \"{name}\"")))
+    .replace("get first", &format!("get {name}"))
+    .replace("first.yaml", &file)
 }

@@ -9,7 +9,7 @@ use crate::{ValidationError, manifest::yaml_options, schema::type_of, spec::SPEC
 #[derive(Clone, Debug)]
 pub struct Override {
     steps: Vec<String>,
-    value: Value,
+    pub(crate) value: Value,
 }
 
 impl FromStr for Override {

@@ -12,7 +12,12 @@ fn clean() -> String {
 }
 
 fn read(bytes: impl AsRef<[u8]>) -> Vec<Manifest> {
-    read_manifests(bytes.as_ref()).unwrap_or_else(|error| panic!("{error}"))
+    let manifests = read_manifests(bytes.as_ref()).unwrap_or_else(|error| panic!("{error}"));
+    // The resource keeps the user's own spelling.
+    Vec::from_iter(manifests.into_iter().map(|manifest| Manifest {
+        resource: serde_json::Value::Null,
+        ..manifest
+    }))
 }
 
 #[track_caller]

@@ -42,6 +42,8 @@ pub enum Wait {
     /// Stitchers exist, and are of a version that cannot read it.
     StitcherUpgrade,
     Store(String),
+    /// Its namespace has stored all that it may.
+    Quota(String),
     Workers(Backend),
     /// No worker suits it, and no pool may start one that does.
     NoPool(Backend),
@@ -61,6 +63,7 @@ impl fmt::Display for Wait {
             Self::Stitcher => f.write_str("a stitcher"),
             Self::StitcherUpgrade => f.write_str("a stitcher whose version can read this scene"),
             Self::Store(cause) => write!(f, "the store: {cause}"),
+            Self::Quota(cause) => write!(f, "room: {cause}"),
             Self::Workers(Backend::Any) => f.write_str("a worker"),
             Self::Workers(backend) => write!(f, "a {backend} worker"),
             Self::NoPool(Backend::Any) => {

@@ -235,7 +235,7 @@ impl Store {
         to: &std::path::Path,
     ) -> anyhow::Result<bool> {
         let file = keys::stored_name(&job.film, number);
-        let pieces = match self.read(&job.namespace, &job.name, &file).await {
+        let pieces = match self.read(&job.result(), &file, 0).await {
             Err(StoreError::Missing(_)) => return Ok(false),
             found => found?.1,
         };

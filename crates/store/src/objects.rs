@@ -3,12 +3,13 @@
 use std::{io, path::PathBuf, sync::Arc};
 
 use bytes::Bytes;
-use futures::{Stream, StreamExt, TryStreamExt, stream};
+use futures::{Stream, StreamExt, TryStreamExt, stream, stream::BoxStream};
 use object_store::{
     GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutPayload, local::LocalFileSystem,
     path::Path,
 };
-use quatfarm_protocol::{Job, JobId};
+use quatfarm_protocol::{Job, JobId, ResultId};
+use quatfarm_scene::Format;
 use url::Url;
 
 use crate::{
@@ -17,7 +18,7 @@ use crate::{
     durable,
     finished::Known,
     keys::{self, Keys},
-    room,
+    room, unfinished,
 };
 
 /// Files are read piece by piece, which bounds the memory that a slow reader takes.
@@ -97,21 +98,31 @@ impl Store {
 
     /// Of the still, or of the folder of a film's frames.
     pub fn output_url(&self, job: &Job) -> String {
-        format!("{}/{}", self.url, keys::output(job))
+        self.url_of(
+            &job.result(),
+            job.film.is_still().then_some(job.film.first().image.format),
+        )
     }
 
-    /// A file in a render's folder: its size, and its bytes.
+    pub fn url_of(&self, id: &ResultId, still: Option<Format>) -> String {
+        format!("{}/{}", self.url, keys::output(id, still))
+    }
+
+    /// A file in a result's folder, from the byte `start` on: how many bytes that is, and those bytes.
     pub async fn read(
         &self,
-        namespace: &str,
-        name: &str,
+        id: &ResultId,
         file: &str,
-    ) -> Result<(u64, impl Stream<Item = Result<Bytes, StoreError>> + use<>), StoreError> {
-        let object = self
-            .objects
-            .head(&self.keys.file(namespace, name, file))
-            .await?;
-        Ok((object.size, self.pieces(object, 0..u64::MAX)))
+        start: u64,
+    ) -> Result<(u64, BoxStream<'static, Result<Bytes, StoreError>>), StoreError> {
+        if file == unfinished::file_name(&id.hash) {
+            return self.read_unfinished(id).await;
+        }
+        let object = self.objects.head(&self.keys.of_result(id, file)).await?;
+        Ok((
+            object.size.saturating_sub(start),
+            self.pieces(object, start..u64::MAX).boxed(),
+        ))
     }
 
     pub(crate) fn pieces(

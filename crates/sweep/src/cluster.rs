@@ -144,7 +144,7 @@ impl Cluster {
         let (started, mut said) = (Instant::now(), String::new());
         let hear = |news: News| {
             let is_a_wait = match news {
-                News::Status(status) => status.reason().is_some_and(Reason::is_a_wait),
+                News::Status(_, status) => status.reason().is_some_and(Reason::is_a_wait),
                 _ => started.elapsed() > QUIET,
             };
             if is_a_wait && std::mem::replace(&mut said, news.to_string()) != said {

@@ -26,7 +26,12 @@ impl Place {
             .time(&trial.frame.clone().into(), trial.scheduling)
             .await?;
         let seconds = started.elapsed().as_secs_f64();
-        let totals = RenderTotals::of(&finished.stored, finished.shared, seconds);
+        let totals = RenderTotals::of(
+            &finished.stored.totals,
+            finished.stored.bytes,
+            finished.shared,
+            seconds,
+        );
         Ok(Timed {
             seconds,
             workers: finished.stored.totals.workers.len() as u32,

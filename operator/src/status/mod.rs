@@ -6,14 +6,14 @@ mod tests;
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use quatfarm_crd::{JuliaRenderStatus, Phase, Reason, RenderTotals};
-use quatfarm_protocol::Stored;
+use quatfarm_protocol::{Stored, Totals};
 use quatfarm_scheduler::{JobStatus, Outcome, Wait};
 
 use crate::record::{Spec, Valid};
 
 /// Time for a stitcher to look at the store.
 const FIRST_LOOK: std::time::Duration = std::time::Duration::from_secs(5);
-const TRY_AGAIN: &str = "To try again, edit the scene or create the resource anew.";
+const TRY_AGAIN: &str = "To try again with the finished tiles, run quatfarm retry.";
 
 /// Where a render stands, in words.
 struct Verdict {
@@ -49,7 +49,10 @@ pub fn next(
     // A film that an earlier operator refused is not checked again.
     let refused = last.reason() == Some(Reason::InvalidScene);
     if refused && last.observed_generation == spec.generation && spec.unsurveyed().is_some() {
-        return last.clone();
+        return JuliaRenderStatus {
+            retry: spec.retry.clone(),
+            ..last.clone()
+        };
     }
     let is_same = (&last.scene_hash, last.frames) == (&hash, frames);
     let mut status = if is_same {
@@ -61,7 +64,7 @@ pub fn next(
         .render
         .as_ref()
         .is_ok_and(|valid| is_reprieved(&status, valid));
-    if has_more_time {
+    if has_more_time || status.is_finished() && spec.retry.is_some() && status.retry != spec.retry {
         status = JuliaRenderStatus::default();
     }
     let verdict = match (&spec.render, final_verdict(&status)) {
@@ -88,17 +91,54 @@ pub fn next(
         }
     };
     (status.scene_hash, status.frames) = (hash, frames);
-    status.observed_generation = spec.generation;
+    (status.observed_generation, status.retry) = (spec.generation, spec.retry.clone());
     status.phase = Some(verdict.phase);
     status.conditions = conditions::of(&verdict, spec.generation, &last.conditions, now);
     if verdict.phase.is_finished() {
         status.completion_time.get_or_insert(Time(now));
-        status.seconds_left = None;
+        (status.seconds_left, status.time_left) = (None, None);
     }
     if verdict.phase == Phase::Failed {
         (status.workers, status.gpu_workers) = (Some(0), Some(0));
     }
     status
+}
+
+/// Of a render that has succeeded: where its image is now, if anywhere.
+pub fn note_output(status: &mut JuliaRenderStatus, url: Option<String>, now: Timestamp) {
+    if status.output != url {
+        let verdict = match &url {
+            Some(url) => verdict(
+                Phase::Succeeded,
+                Reason::Stored,
+                format!("the image is at {url}"),
+            ),
+            None => verdict(
+                Phase::Succeeded,
+                Reason::Removed,
+                "the image has been removed from the store; quatfarm retry renders it again",
+            ),
+        };
+        status.conditions = conditions::of(
+            &verdict,
+            status.observed_generation,
+            &status.conditions,
+            now,
+        );
+        status.output = url;
+    }
+}
+
+/// Of a render that has failed.
+pub fn note_spent(status: &mut JuliaRenderStatus, totals: &Totals) {
+    let times = status
+        .start_time
+        .as_ref()
+        .zip(status.completion_time.as_ref());
+    let seconds = times.map_or(0.0, |(start, end)| {
+        end.0.duration_since(start.0).as_secs_f64()
+    });
+    status.totals = RenderTotals::of(totals, 0, false, seconds);
 }
 
 /// Whether it failed at its deadline, which now allows more time than it had.
@@ -119,7 +159,7 @@ fn too_late(deadline: u32, wait: Option<&Wait>) -> Verdict {
         .map(|wait| format!(", while {wait}"))
         .unwrap_or_default();
     let message = format!(
-        "the render passed its activeDeadlineSeconds of {deadline}{wait}. To start it again, raise that past status.duration."
+        "the render passed its activeDeadlineSeconds of {deadline}{wait}. To go on from the finished tiles, raise that past status.duration, or run quatfarm retry."
     );
     verdict(Phase::Failed, Reason::DeadlineExceeded, message)
 }
@@ -164,7 +204,8 @@ fn advance(
     }
     match (&job_status.outcome, overdue) {
         (Some(Outcome::Stored(stored)), _) => {
-            status.totals = RenderTotals::of(stored, job_status.shared, seconds);
+            status.totals =
+                RenderTotals::of(&stored.totals, stored.bytes, job_status.shared, seconds);
             succeed(status, valid, stored)
         }
         (Some(Outcome::BadTile(cause)), _) => verdict(
@@ -196,6 +237,14 @@ fn note_progress(status: &mut JuliaRenderStatus, valid: &Valid, job_status: &Job
     status.gpu_workers = Some(job_status.gpu_workers.into());
     status.namespace_workers = valid.submission.policy.namespace_workers.map(i64::from);
     status.seconds_left = job_status.seconds_left.map(|seconds| seconds as i64);
+    status.time_left = job_status.seconds_left.map(whole_seconds_text);
+    status.frames_done = (!film.is_still()).then(|| {
+        format!(
+            "{}/{}",
+            done * i64::from(film.count()) / total,
+            film.count()
+        )
+    });
     status.precision = valid.survey.map(|survey| match survey.frames_in_f64 {
         0 => "f32".into(),
         frames if frames == film.count() => "f64".into(),
@@ -292,6 +341,7 @@ fn wait_reason(wait: &Wait) -> Reason {
         Wait::OtherDispatcher => Reason::WaitingForDispatcher,
         Wait::Stitcher | Wait::StitcherUpgrade => Reason::WaitingForStitcher,
         Wait::Store(_) => Reason::WaitingForStore,
+        Wait::Quota(_) => Reason::WaitingForQuota,
         Wait::Workers(_) | Wait::Upgrade => Reason::WaitingForWorkers,
         Wait::NoPool(_) => Reason::NoPool,
         Wait::Pools(_) => Reason::WaitingForPool,
@@ -300,9 +350,16 @@ fn wait_reason(wait: &Wait) -> Reason {
 }
 
 fn duration_text(seconds: f64) -> String {
-    match seconds as u64 {
-        ..10 => format!("{seconds:.1}s"),
-        whole @ 10..60 => format!("{whole}s"),
+    if seconds < 10.0 {
+        format!("{seconds:.1}s")
+    } else {
+        whole_seconds_text(seconds as u64)
+    }
+}
+
+fn whole_seconds_text(seconds: u64) -> String {
+    match seconds {
+        whole @ ..60 => format!("{whole}s"),
         whole @ 60..3600 => format!("{}m{}s", whole / 60, whole % 60),
         whole => format!("{}h{}m", whole / 3600, whole % 3600 / 60),
     }

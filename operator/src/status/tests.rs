@@ -17,6 +17,7 @@ fn spec_under(max_gpu_seconds: f64, generation: i64, mut spec: Value) -> Spec {
     let limits = Limits {
         max_priority: "art=5, 0".parse().unwrap(),
         max_workers: Default::default(),
+        quota_gigabytes: Default::default(),
         max_gpu_seconds,
     };
     Spec::read(

@@ -4,15 +4,6 @@
 install_farm --set pools.gpu.maxReplicas=0
 store_paper_1
 
-# user NAME NAMESPACE ROLE: writes NAME.kubeconfig, with a client certificate and no token.
-user() {
-  local pki=$TB/state/pki
-  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj "/CN=$1" -keyout "$1.key" -out "$1.crt" \
-    -CA "$pki/ca.crt" -CAkey "$pki/ca.key" -addext basicConstraints=critical,CA:FALSE 2> /dev/null
-  kubectl config view --raw -o json |
-    jq ".users[0].user = {\"client-certificate\": \"$PWD/$1.crt\", \"client-key\": \"$PWD/$1.key\"}" > "$1.kubeconfig"
-  kubectl -n "$2" create rolebinding "$1" --clusterrole "$3" --user "$1" > /dev/null
-}
 user ada art view
 user bob lab edit
 
@@ -26,13 +17,8 @@ expect "a user of another namespace gets no picture" refused forbidden get paper
 
 path=renders/art/paper-1/$(status paper-1 .sceneHash).png
 ticket="Quatfarm-Ticket: $(status paper-1 .download.ticket)"
-code() { curl -s -m 10 -o /dev/null -w '%{http_code}' "$@"; }
-by_proxy() {
-  code --cacert "$TB/state/pki/ca.crt" --cert "$1.crt" --key "$1.key" "${@:2}" \
-    "https://127.0.0.1:6443/api/v1/namespaces/quatfarm/services/quatfarm-stitcher:download/proxy/$path"
-}
-expect "the ticket works for the viewer" is 200 by_proxy ada -H "$ticket"
-expect "and not for the other user" is 403 by_proxy bob -H "$ticket"
+expect "the ticket works for the viewer" is 200 by_proxy ada "$path" -H "$ticket"
+expect "and not for the other user" is 403 by_proxy bob "$path" -H "$ticket"
 expect "the stitcher gives nothing to the cluster's network" is 403 code "http://$(address stitcher):8080/$path"
 
 set_ticket() { art patch juliarender paper-1 --subresource status --type merge -p "{\"status\": {\"download\": {\"ticket\": \"$1\"}}}" > /dev/null; }
@@ -75,3 +61,20 @@ for subject in '>' quatfarm.{results,tiles,reports,orders.stitcher}.'*' quatfarm
   says 'Permissions Violation' subscribe "$subject" || fail "a worker may subscribe to $subject"
 done
 pass "and can do no more"
+
+certificate "$nats"
+make_secret nats-tls --from-file=tls.{crt,key}
+make_secret new-keys --from-literal={download-key,farm-password,worker-password}=another-secret-that-is-long-enough
+before=$(pods app.kubernetes.io/name=quatfarm)
+upgrade --set nats.tlsSecret=nats-tls --set existingSecret=new-keys --set pools.cpu.maxReplicas=0
+within 60 "a new Secret replaces every pod" are_gone "$before"
+rolled_out
+within 20 "the old password is refused" says 'Authorization Violation' nats_answers "$worker"
+expect "an earlier picture is still fetched" get paper-1
+desktop=(timeout 120 quatfarm worker --backend cpu --nats "tls://$nats:4222" --nats-user worker --nats-password "another-secret-that-is-long-enough")
+"${desktop[@]}" --name doubtful > doubtful.log 2>&1 &
+within 20 "a desktop that does not know the CA stays out" grep -qi 'certificate' doubtful.log
+"${desktop[@]}" --name desktop --nats-ca ca.crt > desktop.log 2>&1 &
+render at-home
+expect "one that does joins over TLS" get at-home
+expect "and traces the picture" says ^desktop status at-home '.totals.byWorker[0].name'

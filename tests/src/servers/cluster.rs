@@ -100,7 +100,7 @@ impl Cluster {
         let crd = Program::new(built("quatfarm")).arg("crd").succeed("");
         self.kubectl("apply --warnings-as-errors -f -")
             .succeed(&crd);
-        self.kubectl("wait --for=condition=Established crd/juliarenders.quatfarm.dev")
+        self.kubectl("wait --for=condition=Established crd --all")
             .succeed("");
     }
 

@@ -84,10 +84,18 @@ impl S3 {
         }
     }
 
-    /// The stitcher, set to use this server.
-    pub fn grant(&self, stitcher: Program) -> Program {
-        stitcher
-            .args(&format!("--store s3://{BUCKET}/farm"))
+    pub fn url(&self) -> String {
+        format!("s3://{BUCKET}/farm")
+    }
+
+    /// The program, set to use this server as its store.
+    pub fn grant(&self, program: Program) -> Program {
+        self.admit(program).arg("--store").arg(self.url())
+    }
+
+    /// With this server's address and credentials.
+    pub fn admit(&self, program: Program) -> Program {
+        program
             .env(
                 "AWS_ENDPOINT_URL",
                 format!("http://127.0.0.1:{}", self.relay_port),

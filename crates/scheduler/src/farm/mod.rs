@@ -151,7 +151,14 @@ impl Farm {
         self.admission.request();
         let id = submission.job.id;
         match self.jobs.get_mut(&id) {
-            Some(entry) => entry.submission = submission,
+            Some(entry) => {
+                // Its owner has heard of the failure, and keeps the job's segments for another try.
+                if submission.policy.suspended && matches!(entry.outcome, Some(Outcome::BadTile(_)))
+                {
+                    (entry.outcome, entry.blame) = (None, Blame::default());
+                }
+                entry.submission = submission;
+            }
             None => {
                 let entry = Entry {
                     submission,

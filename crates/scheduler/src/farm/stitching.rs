@@ -81,7 +81,7 @@ impl Farm {
                     LazyCell::new(|| BTreeSet::from_iter(self.jobs.keys().map(|job| job.render())));
                 // Another farm's work stays, unless it is an earlier try at one of our own renders.
                 discard.retain(|job| match self.jobs.get(job) {
-                    Some(entry) => entry.outcome.is_some(),
+                    Some(entry) => matches!(entry.outcome, Some(Outcome::Stored(_))),
                     None => job.farm() == self.id || renders.contains(&job.render()),
                 });
                 let keep = StitcherOrder::Keep {

@@ -12,5 +12,5 @@ export default [
       'no-restricted-properties': ['error', ...['innerHTML', 'outerHTML', 'insertAdjacentHTML'].map((property) => ({ property }))],
     },
   },
-  { files: ['tests/**', 'bench/**'], languageOptions: { globals: globals.node } },
+  { files: ['**/tests/**', '**/bench/**'], languageOptions: { globals: globals.node } },
 ];

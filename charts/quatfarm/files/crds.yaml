@@ -28,6 +28,12 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Complete")].reason
       name: Reason
       type: string
+    - jsonPath: .status.framesDone
+      name: Frames
+      type: string
+    - jsonPath: .status.timeLeft
+      name: Left
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -1737,8 +1743,8 @@ spec:
                     type: string
                   ticket:
                     description: >-
-                      Shows the stitcher that this resource was read. It opens only the picture that
-                      this spec draws.
+                      Shows the stitcher that this resource was read. A render's opens only the
+                      picture that its spec draws.
                     type: string
                 required:
                 - namespace
@@ -1758,6 +1764,10 @@ spec:
                 minItems: 2
                 nullable: true
                 type: array
+              framesDone:
+                description: How many of a film's frames have been traced, such as 12/240.
+                nullable: true
+                type: string
               gpuWorkers:
                 description: How many of those workers trace on a GPU.
                 format: int64
@@ -1802,6 +1812,10 @@ spec:
                 description: The share of tiles done, such as 40%.
                 nullable: true
                 type: string
+              retry:
+                description: The value of the annotation quatfarm.dev/retry that this status is about.
+                nullable: true
+                type: string
               sceneHash:
                 description: The hash of the scene, which names the image.
                 nullable: true
@@ -1826,10 +1840,12 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              timeLeft:
+                description: The same as text, such as 1m20s.
+                nullable: true
+                type: string
               totals:
-                description: >-
-                  What the finished render took. It leaves out rows that were stored before a
-                  restart of the stitcher or a suspension.
+                description: What the render took, once it has succeeded or failed.
                 nullable: true
                 properties:
                   backend:
@@ -1871,7 +1887,7 @@ spec:
                     format: int64
                     type: integer
                   seconds:
-                    description: Seconds from startTime to the stored image.
+                    description: Seconds from startTime to the stored image, or to the failure.
                     format: double
                     type: number
                   sharedWorkers:
@@ -1909,7 +1925,52 @@ spec:
         - spec
         title: JuliaRender
         type: object
+    selectableFields:
+    - jsonPath: .status.phase
     served: true
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: resultpasses.quatfarm.dev
+spec:
+  group: quatfarm.dev
+  names:
+    kind: ResultPass
+    plural: resultpasses
+    singular: resultpass
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: "Opens a namespace's stored results. The operator keeps two in each namespace that has any: read and delete."
+        properties:
+          spec:
+            description: What the operator gives to whoever may get this pass.
+            properties:
+              namespace:
+                description: The farm's namespace.
+                type: string
+              service:
+                description: The stitchers' Service.
+                type: string
+              ticket:
+                description: >-
+                  Shows the stitcher that this resource was read. A render's opens only the
+                  picture that its spec draws.
+                type: string
+            required:
+            - namespace
+            - service
+            - ticket
+            type: object
+        required:
+        - spec
+        title: ResultPass
+        type: object
+    served: true
+    storage: true
