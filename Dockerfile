@@ -18,6 +18,9 @@ RUN apt-get update \
 # Vulkan is part of `graphics`, which is not a default. NVIDIA_VISIBLE_DEVICES stays unset: it would
 # hand a pod GPUs that it was not given.
 ENV NVIDIA_DRIVER_CAPABILITIES=graphics,compute,utility
+LABEL org.opencontainers.image.title=Quatfarm \
+    org.opencontainers.image.description="A render farm for quaternion Julia sets" \
+    org.opencontainers.image.licenses="MIT OR Apache-2.0"
 USER 65532:65532
 # As process 1, a worker that is still starting would not hear SIGTERM, and would hold its GPU until killed.
 ENTRYPOINT ["/usr/bin/tini", "--", "/usr/local/bin/quatfarm"]
@@ -25,6 +28,10 @@ ENTRYPOINT ["/usr/bin/tini", "--", "/usr/local/bin/quatfarm"]
 # `--target prebuilt` skips the compiler and takes the file `quatfarm` from the build context.
 FROM runtime AS prebuilt
 COPY quatfarm /usr/local/bin/quatfarm
+
+# What release/build makes.
+FROM prebuilt AS released
+COPY LICENSE-* NOTICES.txt /usr/share/doc/quatfarm/
 
 FROM ${BUILDER} AS compiled
 # A file of CAs, for a proxy before the crate registry.

@@ -2,6 +2,6 @@ apiVersion: v2
 name: quatfarm
 description: A render farm for quaternion Julia sets, with GPU and CPU pools that scale from zero
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 kubeVersion: ">=1.30.0-0"

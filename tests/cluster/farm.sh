@@ -98,8 +98,8 @@ make_secret() { farm create secret generic "$1" "${@:2}" > /dev/null; }
 SLOW_CPUS=(--set pools.gpu.maxReplicas=0
   --set-json 'pools.cpu={"backend": "cpu", "maxReplicas": 1, "resources": {"limits": {"cpu": "100m"}}}')
 
-# install_farm [HELM_FLAGS...]: into a cluster that has none. The namespace quatfarm is restricted.
-install_farm() {
+# The namespace quatfarm is restricted.
+prepare_cluster() {
   local namespace claim
   for namespace in quatfarm art lab; do
     kubectl create namespace $namespace > /dev/null
@@ -119,6 +119,11 @@ spec:
   claimRef: {namespace: quatfarm, name: $claim}
 YAML
   done
+}
+
+# install_farm [HELM_FLAGS...]: into a cluster that has none.
+install_farm() {
+  prepare_cluster
   helm package "${CHART:-$PROJECT/charts/quatfarm}" > /dev/null
   helm install -n quatfarm quatfarm quatfarm-*.tgz -f "$TESTS/values.yaml" "$@" --wait --timeout 120s > install.log 2>&1 ||
     fail "helm install: $(cat install.log)"

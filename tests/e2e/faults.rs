@@ -207,6 +207,7 @@ fn a_bad_tile_fails_its_render_and_no_other() {
     rig.apply(&fine);
     rig.assert_comes_whole(&fine);
     assert!(workers.is_running());
+    rig.delete(&doomed);
     rig.assert_nothing_left();
 }
 

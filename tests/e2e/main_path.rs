@@ -50,13 +50,11 @@ fn an_applied_example_becomes_the_reference_picture() {
     let table = kubectl("get jr -o wide");
     let cells: Vec<&str> = table.split_whitespace().collect();
     assert_eq!(
-        cells[..8],
-        [
-            "NAME", "PHASE", "PROGRESS", "WORKERS", "DURATION", "REASON", "AGE", "OUTPUT"
-        ]
+        cells[..10].join(" "),
+        "NAME PHASE PROGRESS WORKERS DURATION REASON FRAMES LEFT AGE OUTPUT"
     );
     assert_eq!(
-        (&cells[8..12], cells[15]),
+        (&cells[10..14], cells[17]),
         (&["paper-1", "Succeeded", "100%", "1"][..], url.as_str())
     );
     until_true("the event", || {

@@ -146,7 +146,9 @@ fn the_store_s_disk_can_fill_up_and_be_freed() {
         rig.wait_for_success(&render).scene_hash.unwrap()
     ));
     assert!(Picture::decode(&fs::read(&image).unwrap()) == Picture::local(&render.text()));
-    let files = Program::new("find").arg(disk.join("")).args("-type f");
+    let files = Program::new("find")
+        .arg(disk.join(""))
+        .args("-type f ! -name *.usage.*");
     until_true("only the image to be left", || {
         files.succeed("").trim() == image.to_string_lossy()
     });

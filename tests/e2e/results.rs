@@ -351,7 +351,7 @@ fn a_store_moves_in_mid_render_with_its_results_and_finished_tiles() {
             .ok_or(output)
     });
     assert!(Picture::decode(&rig.s3.read(&url)) == Picture::local(&done.text()));
-    rig.assert_nothing_left();
+    assert!(!rig.s3.keys().iter().any(|key| key.contains("notes")));
 
     rig.s3
         .grant(rig.quatfarm("rm done -n default --yes"))

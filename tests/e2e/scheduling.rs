@@ -187,7 +187,6 @@ fn deadline_and_ttl_act_as_on_a_job() {
         status.completion_time.unwrap().0.as_second() - status.start_time.unwrap().0.as_second()
             >= 3
     );
-    rig.assert_nothing_left();
 
     rig.patch(&late, json!({"ttlSecondsAfterFinished": 0}));
     let brief = Render::new("brief", 42, 5).with("spec.ttlSecondsAfterFinished", 4);
@@ -197,6 +196,7 @@ fn deadline_and_ttl_act_as_on_a_job() {
         rig.cluster.kubectl("get jr -o name").succeed("").is_empty()
     });
     assert!(!rig.s3.read(&url).is_empty());
+    rig.assert_nothing_left();
 }
 
 #[test]

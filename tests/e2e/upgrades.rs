@@ -142,7 +142,12 @@ fn the_resources_and_the_store_of_the_first_release_open_whole() {
         rig.launch("stitcher", rig.quatfarm("stitcher --store").arg(&store)),
         rig.paced_worker(""),
     );
-    let files = |folder| Program::new("find").arg(folder).args("-type f").succeed("");
+    let files = |folder| {
+        Program::new("find")
+            .arg(folder)
+            .args("-type f ! -name *.usage.*")
+            .succeed("")
+    };
 
     let (finished, under_way): (Vec<_>, Vec<_>) = renders
         .iter()

@@ -101,7 +101,7 @@ fn failed_and_deleted_renders_are_counted_and_a_retry_keeps_its_tiles() {
     until("the failed render's record", || {
         Some(usage(&rig, "default", "cpu"))
             .filter(|(_, seconds)| *seconds > 3.0)
-            .ok_or(rig.s3.keys())
+            .ok_or(rig.s3.all_keys())
     });
 
     drop(failing);

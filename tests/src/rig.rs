@@ -361,7 +361,7 @@ impl Rig {
                     .map(|server| server.holds(what))
                     .sum::<Option<u64>>()
             });
-            let mut strays = self.s3.keys();
+            let mut strays = self.s3.all_keys();
             strays.retain(|key| !key.ends_with(".png") && !key.contains(".usage."));
             if in_nats == [Some(0); 2] && strays.is_empty() {
                 Ok(())

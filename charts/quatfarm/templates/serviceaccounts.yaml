@@ -1,4 +1,4 @@
-{{- range without (list "operator" "stitcher" "worker" "nats") (empty .Values.nats.external.url | ternary "" "nats") }}
+{{- range without (list "operator" "stitcher" "worker" "nats" "test") (empty .Values.nats.external.url | ternary "" "nats") }}
 ---
 apiVersion: v1
 kind: ServiceAccount

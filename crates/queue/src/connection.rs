@@ -339,9 +339,10 @@ fn note_event(event: Event, address: &str, outage: &watch::Sender<Option<String>
     let cause = match event {
         Event::Connected => None,
         Event::Disconnected => Some(format!("{address}: the connection was lost")),
-        Event::ClientError(error) if !connected => {
-            Some(format!("{address}: {}", in_plain_words(&error.to_string())))
-        }
+        Event::ClientError(error) if !connected => Some(format!(
+            "{address}: {}",
+            in_plain_words(&error.to_string(), address)
+        )),
         Event::Closed => return,
         other => return tracing::warn!("NATS: {other}"),
     };
@@ -354,8 +355,12 @@ fn note_event(event: Event, address: &str, outage: &watch::Sender<Option<String>
 }
 
 /// The client passes on only the kind of a failure to connect, as text.
-fn in_plain_words(error: &str) -> String {
+fn in_plain_words(error: &str, address: &str) -> String {
     match error.trim_start_matches("nats: ") {
+        "IO error" if address.contains("tls://") => {
+            "no server answers there, or its certificate is from a CA that --nats-ca must name"
+                .into()
+        }
         "IO error" => "no server answers there".into(),
         REFUSED => format!(
             "{REFUSED}; check --nats-user and --nats-password, --nats-token or --nats-creds"

@@ -117,7 +117,7 @@ impl Cluster {
     }
 
     pub(crate) async fn time(&mut self, trial: Trial<'_>) -> anyhow::Result<Timed> {
-        let mut spec = json!(trial.frame);
+        let mut spec = json!(**trial.frame);
         spec["scheduling"] = json!(trial.scheduling);
         spec["ttlSecondsAfterFinished"] = TTL_SECONDS.into();
         let started = Instant::now();

@@ -109,7 +109,14 @@ impl S3 {
         self.weather.send_replace(weather);
     }
 
+    /// Of pictures and segments.
     pub fn keys(&self) -> Vec<String> {
+        let mut keys = self.all_keys();
+        keys.retain(|key| !key.contains(".usage.") && !key.ends_with("/ledger"));
+        keys
+    }
+
+    pub fn all_keys(&self) -> Vec<String> {
         let list = || {
             self.client
                 .list(None)
