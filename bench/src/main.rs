@@ -54,6 +54,12 @@ enum Suite {
     Film,
     /// Memory and time at 32768 x 32768, through the farm.
     Size,
+    /// What a watched render pays for its preview, and how soon rows show in it.
+    Previews,
+    /// Listing a store of 100,000 objects.
+    Results,
+    /// How the studio's picture follows a drag, in Chromium.
+    Studio,
 }
 
 /// Leave the machine otherwise idle.
@@ -100,6 +106,9 @@ fn main() -> anyhow::Result<()> {
             Suite::Speedup => farm::speedup::run(scores),
             Suite::Film => farm::film::run(scores),
             Suite::Size => farm::size::run(scores),
+            Suite::Previews => farm::previews::run(scores),
+            Suite::Results => farm::results::run(scores),
+            Suite::Studio => machine::studio(scores),
         }
     }
     anyhow::ensure!(scores.missed == 0, "{} target(s) missed", scores.missed);

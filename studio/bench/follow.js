@@ -24,7 +24,7 @@ for (const name of ['paper-1', 'paper-2', 'turntable', 'tide', 'gold']) {
     }));
     const during = ends.filter((end) => end > begun && end < begun + DRAG_MS);
     console.log(
-      `${name}: ${((1000 * during.length) / DRAG_MS).toFixed(0)} pictures a second, ${width} pixels wide, the first after ${(during[0] - begun).toFixed(0)} ms`,
+      `${((1000 * during.length) / DRAG_MS).toFixed(0)} pictures a second of ${name}, ${width} pixels wide, the first after ${(during[0] - begun).toFixed(0)} ms`,
     );
     await page.mouse.up();
   });

@@ -206,6 +206,16 @@ impl Process {
         peak.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
     }
 
+    /// Of all its threads so far, in hundredths of a second.
+    pub fn cpu_ticks(&self) -> f64 {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.id())).unwrap();
+        stat.split(' ')
+            .skip(13)
+            .take(2)
+            .map(|ticks| ticks.parse::<f64>().unwrap())
+            .sum()
+    }
+
     /// Where a daemon serves its health and metrics.
     pub fn address(&self) -> String {
         until("a daemon's address", || {

@@ -19,3 +19,16 @@ pub fn tracers() {
             .succeed("")
     );
 }
+
+pub fn studio(scores: &mut crate::harness::Scores) {
+    let follow = quatfarm_tests::process::Program::new("node")
+        .arg(quatfarm_tests::in_repository("studio/bench/follow.js"));
+    for line in follow
+        .env("QUATFARM", built("quatfarm"))
+        .succeed("")
+        .lines()
+    {
+        let (rate, what) = line.split_once(' ').unwrap();
+        scores.at_least(what, rate.parse().unwrap(), 20.0);
+    }
+}
