@@ -203,6 +203,7 @@ impl<'a> Collector<'a> {
                 (share.gpu, share.adapter) = (head.gpu, head.adapter);
                 share.tiles += 1;
                 share.rays += head.rays;
+                share.busy += head.busy;
                 share.seconds += head.spent.tracing + head.spent.read_back + head.spent.encoding;
             }
             if is_good && is_wanted {

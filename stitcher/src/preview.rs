@@ -94,12 +94,20 @@ impl Sketch {
         );
         if number != self.frame {
             let is_over = done.covers(self.film.rows_of(self.frame));
-            let is_due = self.begun.elapsed() > FRAME_EVERY && credit > 0.0 || self.seen.is_empty();
+            let is_due = self.begun.elapsed() > FRAME_EVERY && credit > MOST_CREDIT_SECONDS / 2.0
+                || self.seen.is_empty();
             if !is_over || !is_due || done.overlaps(self.film.rows_of(number)) {
                 return;
             }
             (self.frame, self.begun, self.seen) = (number, Instant::now(), RowSet::default());
         }
+        // A frame may go further into debt, since the next one waits until that is repaid.
+        let credit = credit
+            + if self.film.is_still() {
+                0.0
+            } else {
+                3.0 * MOST_CREDIT_SECONDS
+            };
         self.seen.insert(band.rows);
         let (start, shown) = (Instant::now(), Vec::from_iter(self.shown(band.rows)));
         let wanted = match shown.len() {

@@ -26,10 +26,11 @@ function timeText(seconds) {
 
 /** @param {Json} render */
 function facts({ image, status: { frames, progress, phase, workers = 0, gpuWorkers = 0, secondsLeft, duration } }) {
-  const crew = [gpuWorkers && `${gpuWorkers} GPU`, workers - gpuWorkers && `${workers - gpuWorkers} CPU`]
+  const crew = [gpuWorkers && `${gpuWorkers}\u00a0GPU`, workers - gpuWorkers && `${workers - gpuWorkers}\u00a0CPU`]
     .filter(Boolean)
     .join(' + ');
-  const size = `${frames ? `${frames[1] - frames[0] + 1} frames, ` : ''}${image?.width} × ${image?.height}`;
+  const scale = image?.scale < 1 ? ` at ${Math.round(100 * image.scale)}%` : '';
+  const size = `${frames ? `${frames[1] - frames[0] + 1} frames, ` : ''}${image?.width} × ${image?.height}${scale}`;
   return [size, ...(phase === 'Succeeded' ? [duration] : [progress, secondsLeft && `${timeText(secondsLeft)} left`]), crew]
     .filter(Boolean)
     .join(' · ');

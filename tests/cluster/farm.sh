@@ -113,7 +113,7 @@ apiVersion: v1
 kind: PersistentVolume
 metadata: {name: $claim}
 spec:
-  accessModes: [ReadWriteOnce]
+  accessModes: [ReadWriteOnce, ReadWriteMany]
   capacity: {storage: 20Gi}
   hostPath: {path: $TB/state/volumes/$claim}
   claimRef: {namespace: quatfarm, name: $claim}

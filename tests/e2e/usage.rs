@@ -105,7 +105,10 @@ fn failed_and_deleted_renders_are_counted_and_a_retry_keeps_its_tiles() {
     });
 
     drop(failing);
-    let (_worker, before) = (rig.paced_worker("--gpu --tile-ms 60"), rig.traced(41).len());
+    let (_worker, before) = (
+        rig.paced_worker("--gpu --tile-ms 120 --lanes 2"),
+        rig.traced(41).len(),
+    );
     rig.quatfarm("retry jr/a").succeed("");
     rig.wait_for_reason(&render, "Stored");
     rig.assert_comes_whole(&render);
@@ -124,7 +127,7 @@ fn failed_and_deleted_renders_are_counted_and_a_retry_keeps_its_tiles() {
     rig.delete(&dropped);
     rig.assert_nothing_left();
     let seconds = usage(&rig, "art", "gpu").1;
-    assert_near(seconds, worked(&rig, 43));
+    assert_near(seconds, worked(&rig, 43) / 2.0);
     assert_near(
         operator.metric("quatfarm_worker_seconds_total{backend=\"gpu\",namespace=\"art\""),
         seconds,

@@ -142,7 +142,6 @@ impl Renderer for Paced {
             return Err(TraceError::Cancelled.into());
         }
         let mut rendered = self.engine.render(frame, rows, cancel)?;
-        rendered.timings.tracing += Duration::from_secs_f64(ended - started);
         if args
             .damage_every
             .is_some_and(|every| nth.is_multiple_of(every))

@@ -9,6 +9,7 @@ mod metrics;
 mod pace;
 mod renderer;
 mod run;
+mod shared_clock;
 mod state;
 mod tile_task;
 

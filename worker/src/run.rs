@@ -88,6 +88,7 @@ impl Worker {
         let context = TileContext {
             queue,
             profile,
+            clock: Default::default(),
             lanes: Semaphore::new(renderer.lanes()),
             renderer,
             inbox: sender,

@@ -30,6 +30,7 @@ pub struct TileContext {
     pub renderer: Arc<dyn Renderer>,
     pub profile: WorkerProfile,
     pub lanes: Semaphore,
+    pub clock: std::sync::Mutex<crate::shared_clock::SharedClock>,
     pub inbox: mpsc::UnboundedSender<Heard>,
     pub metrics: Metrics,
 }
@@ -56,7 +57,7 @@ pub struct TileTask {
 impl TileTask {
     pub async fn run(self) {
         let last = match self.trace().await {
-            Ok(rendered) => self.send(rendered).await,
+            Ok((rendered, busy)) => self.send(rendered, busy).await,
             Err(event) => event,
         };
         self.tell(last);
@@ -79,7 +80,8 @@ impl TileTask {
         self.cancel.load(Ordering::Relaxed)
     }
 
-    async fn trace(&self) -> Result<Rendered, Event> {
+    /// With its share of the worker's time.
+    async fn trace(&self) -> Result<(Rendered, f64), Event> {
         let _lane = self.context.lanes.acquire().await;
         if self.is_cancelled() {
             return Err(Event::Cancelled);
@@ -92,34 +94,37 @@ impl TileTask {
             self.rows,
             self.cancel.clone(),
         );
-        let cause =
-            match tokio::task::spawn_blocking(move || renderer.render(&frame, rows, &cancel)).await
-            {
-                Ok(Ok(rendered)) => {
-                    let cost = row_cost(&self.frame) * u64::from(rows.len());
-                    self.tell(Event::Traced {
-                        cost,
-                        seconds: started.elapsed().as_secs_f64(),
-                    });
-                    return Ok(rendered);
-                }
-                Ok(Err(EngineError::Trace(TraceError::Cancelled))) => return Err(Event::Cancelled),
-                Ok(Err(EngineError::Trace(lost @ TraceError::DeviceLost(_)))) => {
-                    return Err(Event::RendererFailed(lost.to_string()));
-                }
-                Ok(Err(EngineError::Trace(limit @ TraceError::TooManySteps(_)))) => {
-                    return Err(self.failure(limit.to_string(), true));
-                }
-                Ok(Err(error)) => error.to_string(),
-                Err(panic) => panic.to_string(),
-            };
+        let clock = || self.context.clock.lock().expect("it cannot panic");
+        let begun = clock().begin(Instant::now());
+        let outcome =
+            tokio::task::spawn_blocking(move || renderer.render(&frame, rows, &cancel)).await;
+        let busy = clock().end(begun, Instant::now());
+        let cause = match outcome {
+            Ok(Ok(rendered)) => {
+                let cost = row_cost(&self.frame) * u64::from(rows.len());
+                self.tell(Event::Traced {
+                    cost,
+                    seconds: started.elapsed().as_secs_f64(),
+                });
+                return Ok((rendered, busy));
+            }
+            Ok(Err(EngineError::Trace(TraceError::Cancelled))) => return Err(Event::Cancelled),
+            Ok(Err(EngineError::Trace(lost @ TraceError::DeviceLost(_)))) => {
+                return Err(Event::RendererFailed(lost.to_string()));
+            }
+            Ok(Err(EngineError::Trace(limit @ TraceError::TooManySteps(_)))) => {
+                return Err(self.failure(limit.to_string(), true));
+            }
+            Ok(Err(error)) => error.to_string(),
+            Err(panic) => panic.to_string(),
+        };
         Err(match self_check(self.context.renderer.clone()).await {
             Ok(()) => self.failure(cause, false),
             Err(_) => Event::RendererFailed(cause),
         })
     }
 
-    async fn send(&self, rendered: Rendered) -> Event {
+    async fn send(&self, rendered: Rendered, busy: f64) -> Event {
         let TileContext {
             queue,
             profile,
@@ -148,6 +153,7 @@ impl TileTask {
             worker: profile.id.clone(),
             gpu: profile.gpu,
             adapter: profile.adapter.clone(),
+            busy,
             spent,
         };
         let result = BandResult {

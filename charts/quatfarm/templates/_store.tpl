@@ -37,11 +37,10 @@ volumeMounts:
   {{- end }}
 {{- end }}
 
-{{/* A new store.url must say what becomes of the results in the old one. */}}
+{{/* A new store.url must say what becomes of the results in the old one. Takes (list STORE_VALUES RUNNING_DEPLOYMENT). */}}
 {{- define "quatfarm.refuseToStrand" -}}
-{{- $store := .root.Values.store -}}
-{{- $running := lookup "apps/v1" "Deployment" .root.Release.Namespace (printf "%s-stitcher" (include "quatfarm.name" .root)) -}}
-{{- range dig "spec" "template" "spec" "containers" list $running }}{{ range .args }}{{ if hasPrefix "--store=" . -}}
+{{- $store := first . -}}
+{{- range dig "spec" "template" "spec" "containers" list (last .) }}{{ range .args }}{{ if hasPrefix "--store=" . -}}
   {{- $old := eq . "--store=/images" | ternary "volume" (trimPrefix "--store=" .) -}}
   {{- if not (or (has $old (list ($store.url | default "volume") $store.moveFrom)) (eq ($store.moveFrom | default "") "none")) -}}
     {{- fail (printf "the store changes; set store.moveFrom=%s to bring its results along, or store.moveFrom=none to leave them" $old) -}}

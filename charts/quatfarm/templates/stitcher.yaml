@@ -2,7 +2,6 @@
 {{- $pod := dict "root" . "component" "stitcher" "values" .Values.stitcher }}
 {{- $claim := include "quatfarm.storeClaim" $pod }}
 {{- $place := $store.url | default "/images" }}
-{{- include "quatfarm.refuseToStrand" $pod }}
 {{- if and $claim (ne $store.volume.accessMode "ReadWriteMany") (gt (int .Values.stitcher.replicas) 1) }}
 {{- fail "more than one stitcher needs store.url and no move from the volume, or store.volume.accessMode=ReadWriteMany" }}
 {{- end -}}
@@ -11,8 +10,16 @@ kind: Deployment
 metadata: {{- include "quatfarm.metadata" (list . "stitcher") | nindent 2 }}
 spec:
   replicas: {{ .Values.stitcher.replicas }}
+  {{- $running := lookup "apps/v1" "Deployment" .Release.Namespace (printf "%s-stitcher" (include "quatfarm.name" .)) }}
+  {{- include "quatfarm.refuseToStrand" (list $store $running) }}
+  {{- if eq (dig "spec" "strategy" "rollingUpdate" "maxSurge" 0 $running | toString) "25%" }}
+  {{- if include "quatfarm.storeToMove" $pod }}{{ fail "upgrade first, and move the store in a second step" }}{{ end }}
+  # A server-side apply cannot remove Kubernetes' defaults. It owns them after this, and the next upgrade can.
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 100%}}
+  {{- else }}
   # No old stitcher, which may have another store, runs beside a new one.
   strategy: {type: Recreate, rollingUpdate: null}
+  {{- end }}
   selector:
     matchLabels: {{- include "quatfarm.selector" (list . "stitcher") | nindent 6 }}
   template:

@@ -39,5 +39,7 @@ pub struct ResultHead {
     pub worker: String,
     pub gpu: bool,
     pub adapter: String,
+    /// The tile's share of its worker's seconds. `spent` counts each thread's.
+    pub busy: f64,
     pub spent: StageSeconds,
 }

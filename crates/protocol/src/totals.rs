@@ -55,6 +55,8 @@ pub struct Contribution {
     pub rays: u64,
     /// Tracing, read-back and encoding.
     pub seconds: f64,
+    /// On the clock, however many threads that took. This is what the image cost.
+    pub busy: f64,
 }
 
 /// What a job has taken so far.
@@ -73,7 +75,7 @@ impl Totals {
             self.workers
                 .values()
                 .filter(|share| share.gpu == gpu)
-                .fold(0.0, |sum, share| sum + share.seconds)
+                .fold(0.0, |sum, share| sum + share.busy)
         };
         Cost {
             cpu: seconds(false),

@@ -139,6 +139,7 @@ mod tests {
 
     fn result(data: Vec<u8>) -> BandResult {
         let head = ResultHead {
+            busy: 0.5,
             rows: Rows::new(8, 16),
             adler: 7,
             hit: true,

@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # A farm of release 0.1.0 is upgraded, chart and all, in mid-render. tests/upgrade runs it.
 
-CHART=$TB/first-release/charts/quatfarm install_farm "${SLOW_CPUS[@]}" --set image.repository=localhost/quatfarm-first
+# With that access mode, as with a bucket, the old chart left the stitcher's strategy to Kubernetes.
+CHART=$TB/first-release/charts/quatfarm install_farm "${SLOW_CPUS[@]}" --set store.volume.accessMode=ReadWriteMany \
+  --set image.repository=localhost/quatfarm-first
 store_paper_1
 mv paper-1.png before.png
 render still '.spec.image += {width: 800, height: 800, samples: 256}'
@@ -30,4 +32,7 @@ expect "all its frames are this release's" same_pixels
 expect "the older picture downloads" get paper-1
 expect "as it was" cmp before.png paper-1.png
 within 45 "no segment is left" refused '' has_segments
+upgrade
+expect "stitchers no longer overlap in a rollout" is Recreate farm get deployment quatfarm-stitcher -o 'jsonpath={.spec.strategy.type}'
+expect "the older picture is listed" says paper-1 quatfarm ls -n art
 expect "no render failed on the way" refused '' says Failed art get events
