@@ -17,8 +17,10 @@ use quatfarm_scene::{Film, RowSet, Rows};
 const LONGEST_SIDE: u32 = 480;
 /// Of one core, for all of a stitcher's previews together.
 const TIME_SHARE: f64 = 0.01;
-/// Past this much unspent time, no more is saved up. With this much overspent, not even first rows are read.
+/// Past this much unspent time, no more is saved up.
 const MOST_CREDIT_SECONDS: f64 = 0.03;
+/// With this much overspent, not even first rows are read.
+const MOST_DEBT_SECONDS: f64 = 0.3;
 const FRAME_EVERY: Duration = Duration::from_millis(500);
 
 pub struct Budget(Mutex<(f64, Instant)>);
@@ -101,19 +103,18 @@ impl Sketch {
             }
             (self.frame, self.begun, self.seen) = (number, Instant::now(), RowSet::default());
         }
-        // A frame may go further into debt, since the next one waits until that is repaid.
-        let credit = credit
-            + if self.film.is_still() {
-                0.0
-            } else {
-                3.0 * MOST_CREDIT_SECONDS
-            };
+        // A frame may run into debt, since the next one waits until that is repaid.
+        let floor = if self.film.is_still() {
+            0.0
+        } else {
+            -MOST_DEBT_SECONDS / 3.0
+        };
         self.seen.insert(band.rows);
         let (start, shown) = (Instant::now(), Vec::from_iter(self.shown(band.rows)));
         let wanted = match shown.len() {
             0 => return,
-            _ if credit < -MOST_CREDIT_SECONDS => Vec::new(),
-            2.. if credit > 0.0 => shown.iter().map(|(_, row)| row - band.rows.start).collect(),
+            _ if credit < -MOST_DEBT_SECONDS => Vec::new(),
+            2.. if credit > floor => shown.iter().map(|(_, row)| row - band.rows.start).collect(),
             _ => vec![0],
         };
         let glimpsed = (!wanted.is_empty())
@@ -171,7 +172,8 @@ mod tests {
 
     #[test]
     fn it_shows_the_rows_that_came_in_any_format_and_who_traced_them() {
-        let formats: [(Value, fn(u8) -> Vec<u8>); 3] = [
+        type Pixel = fn(u8) -> Vec<u8>;
+        let formats: [(Value, Pixel); 3] = [
             (json!({}), |level| vec![level, 0, 255]),
             (json!({"bitDepth": 16, "alpha": true}), |level| {
                 vec![level, 9, 0, 9, 255, 9, 255, 255]

@@ -19,7 +19,11 @@ let listed = { scope: '', news: '', at: -Infinity };
 function card({ namespace, name, hash, stored, bytes, format, frames, size }, path) {
   const canvas = element('canvas', { width: 0 });
   thumbnail(canvas, () => specAt(path));
-  const facts = [frames && `${frames[0]} frames`, size?.join(' × '), `${(bytes / 1e6).toPrecision(bytes < 1e9 ? 3 : 5)} MB`]
+  const facts = [
+    frames && `${frames[0]} frame${frames[0] > 1 ? 's' : ''}`,
+    size?.join(' × '),
+    `${(bytes / 1e6).toPrecision(bytes < 1e9 ? 3 : 5)}\u00a0MB`,
+  ]
     .filter(Boolean)
     .join(' · ');
   const date = new Date(1000 * stored).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });

@@ -168,7 +168,7 @@ pub async fn save(studio: Studio, Json(save): Json<Save>) -> Answer<Json<PathBuf
         );
         let is_own = own.as_ref() == Some(&path);
         let found = read_file(&path);
-        if !is_a_manifest_name(&path) && !(is_own && matches!(found, Ok(Some((_, false))))) {
+        if !(is_a_manifest_name(&path) || is_own && matches!(found, Ok(Some((_, false))))) {
             return Err(anyhow!("A manifest's name ends in .yaml, .yml or .json.").into());
         }
         let (name, kept) = (

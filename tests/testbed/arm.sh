@@ -9,8 +9,8 @@ export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch
 if ! rustup target add "${ARM[1]}"; then
   echo "building the standard library from its source instead" >&2
   source=${TB:-$HOME/.cache/quatfarm-testbed}/rust-src
-  version=$(rustc --version | cut -d ' ' -f 2)
-  [ -d "$source" ] || micromamba create -qy -p "$source" -c conda-forge "rust-src=$version" --no-deps
+  rust=$(rustc --version | cut -d ' ' -f 2)
+  [ -d "$source" ] || micromamba create -qy -p "$source" -c conda-forge "rust-src=$rust" --no-deps
   export __CARGO_TESTS_ONLY_SRC_ROOT=$source/lib/rustlib/src/rust/library RUSTC_BOOTSTRAP=1
   ARM+=(-Zbuild-std)
 fi
