@@ -28,7 +28,7 @@ within 10 "a suspended one is seen" is Suspended status paused .phase
 expect "neither starts a pod" is "$before" generations
 
 expect "get of a suspended render can be interrupted" \
-  refused 'no file was written' timeout --preserve-status -s INT 2 quatfarm get paused -n art -o paused.png
+  refused 'interrupted; run it again' timeout --preserve-status -s INT 2 quatfarm get paused -n art -o paused.png
 expect "it leaves no file" is '' find . -name '*paused.png*'
 expect "get names a missing render" refused 'no JuliaRender nothing in the namespace art' get nothing
 render vast '.spec.image = {width: 131072, height: 131072, samples: 1024, noise: 0} | .spec.fractal += {iterations: 1000, power: 3}'
