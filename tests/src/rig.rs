@@ -356,20 +356,8 @@ impl Rig {
     #[track_caller]
     pub fn assert_nothing_left(&self) {
         until("NATS and the store to be tidy", || {
-            // If two servers were wiped while the third was away, it keeps streams that have no leader and that no client can reach.
-            let is_led = |server: &&Nats| {
-                let stream = server.stream("QUATFARM_TILES").unwrap_or_default();
-                stream["cluster"]["leader"]
-                    .as_str()
-                    .is_some_and(|name| !name.is_empty())
-            };
-            let mut servers: Vec<&Nats> = self.all_nats().filter(is_led).collect();
-            if servers.len() < 2 {
-                servers = self.all_nats().collect();
-            }
             let in_nats = ["messages", "consumers"].map(|what| {
-                servers
-                    .iter()
+                self.all_nats()
                     .map(|server| server.holds(what))
                     .sum::<Option<u64>>()
             });
