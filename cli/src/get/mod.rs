@@ -103,13 +103,9 @@ async fn get_all(args: &Args) -> anyhow::Result<()> {
 
 async fn get_stored(args: &Args, name: &str, target: Target<'_>) -> anyhow::Result<()> {
     let results = args.results.open(false).await?;
-    let mut found = results.catalog(&[name.into()]).await?.results;
-    found.retain(|result| {
-        result
-            .id
-            .hash
-            .starts_with(args.hash.as_deref().unwrap_or_default())
-    });
+    let found = results
+        .matching(&[name.into()], args.hash.as_deref())
+        .await?;
     let id = match &found[..] {
         [] => bail!(
             "{name} has no {}stored result in {}",

@@ -15,7 +15,7 @@ use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
 use jiff::{Span, SpanRelativeTo};
 use kube::Client;
 use quatfarm_crd::archive::{Archive, NotStored};
-use quatfarm_protocol::{Catalog, Contents, Removal, ResultId, Right};
+use quatfarm_protocol::{Catalog, Contents, Removal, ResultId, Right, StoredResult};
 use quatfarm_store::{Store, StoreError, keys};
 
 use crate::cluster::ClusterFlags;
@@ -120,6 +120,17 @@ impl Results {
             .retain(|result| names.is_empty() || names.contains(&result.id.name));
         catalog.results.sort_by_key(|result| Reverse(result.stored));
         Ok(catalog)
+    }
+
+    /// The results of these names whose hash starts so.
+    pub async fn matching(
+        &self,
+        names: &[String],
+        hash: Option<&str>,
+    ) -> anyhow::Result<Vec<StoredResult>> {
+        let mut found = self.catalog(names).await?.results;
+        found.retain(|result| result.id.hash.starts_with(hash.unwrap_or_default()));
+        Ok(found)
     }
 
     pub async fn source(&self, namespace: &str, right: Right) -> anyhow::Result<Source> {

@@ -60,13 +60,7 @@ pub async fn rm(args: RmArgs) -> anyhow::Result<()> {
     if results.namespace.is_none() {
         return Err(wrong_call("with --store, name the namespace with -n"));
     }
-    let mut found = results.catalog(&args.names).await?.results;
-    found.retain(|result| {
-        result
-            .id
-            .hash
-            .starts_with(args.hash.as_deref().unwrap_or_default())
-    });
+    let found = results.matching(&args.names, args.hash.as_deref()).await?;
     if let Some(name) = args
         .names
         .iter()
