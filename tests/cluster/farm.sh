@@ -130,11 +130,11 @@ install_farm() {
   kubectl create --dry-run=client -o json -f "$PROJECT/examples/paper-1.yaml" | jq 'del(.metadata.namespace)' > example.json
 }
 
-# Undoes all that a proof may have done to the cluster.
+# Undoes all that a proof may have done to the cluster. The CRDs stay, as they do for users, and the next install takes
+# them over. Kubernetes can take until its next resync, five minutes, to delete one.
 remove_farm() {
   helm uninstall -n quatfarm quatfarm --ignore-not-found > /dev/null
-  kubectl delete --ignore-not-found --timeout=90s namespace/{quatfarm,art,lab} crd/{juliarenders,resultpasses}.quatfarm.dev \
-    pv/{quatfarm-images,data-quatfarm-nats-0} > /dev/null
+  kubectl delete --ignore-not-found --timeout=90s namespace/{quatfarm,art,lab} pv/{quatfarm-images,data-quatfarm-nats-0} > /dev/null
   kubectl patch node node1 --subresource=status --type=merge -p '{"status": {"capacity": {"nvidia.com/gpu": "0"}}}' > /dev/null
   kubectl patch node node1 --type=merge -p '{"spec": {"taints": null}}' > /dev/null
   rm -rf "$TB/state/volumes"
