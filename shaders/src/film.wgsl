@@ -20,11 +20,13 @@ fn develop(@builtin(global_invocation_id) id: vec3u) {
 }
 
 fn develop_pixel(spot: Spot, first: u32) {
-    let taken = blocks[spot.block].taken;
+    // A blend's sums lie after the blocks.
+    let sums = now.first + spot.block;
+    let taken = blocks[sums].taken;
     let channel_count = strips[s].channel_count;
     var pixel = new_pixel(MISS);
-    if taken > 0u && load_pixel(spot.block, spot.member).hits > 0.0 {
-        pixel = load_pixel(spot.block, spot.member);
+    if taken > 0u && load_pixel(sums, spot.member).hits > 0.0 {
+        pixel = load_pixel(sums, spot.member);
         if atomicLoad(&tally.counts.hits[s]) == 0u {
             atomicStore(&tally.counts.hits[s], 1u);
         }
@@ -63,7 +65,7 @@ fn values_of(place: vec2f, pixel: Pixel, taken: f32) -> array<f32, CHANNELS> {
         return array(mixed.r, mixed.g, mixed.b, coverage, depth, normal.x, normal.y, normal.z, albedo.r, albedo.g, albedo.b);
     }
     var toned = tone(select(mixed, solid, strips[s].has_alpha != 0u));
-    if strips[s].has_alpha == 0u && pixel.hits > 0.0 && pixel.hits < taken {
+    if strips[s].has_alpha == 0u && strips[s].is_streaked == 0u && pixel.hits > 0.0 && pixel.hits < taken {
         let blur = strips[s].blur * abs(1.0 / max(depth, 1e-15) - 1.0 / strips[s].focus) * f32(depth < NO_DEPTH);
         toned = mix(mix(tone(behind), tone(solid), coverage), toned, min(blur, 1.0));
     }

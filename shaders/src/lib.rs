@@ -20,6 +20,7 @@ pub const SOURCE: &str = concat!(
     include_str!("paths.wgsl"),
     include_str!("blocks.wgsl"),
     include_str!("film.wgsl"),
+    include_str!("blend.wgsl"),
     include_str!("encode.wgsl"),
     include_str!("textbook.wgsl"),
 );

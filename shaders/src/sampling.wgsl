@@ -36,7 +36,7 @@ fn in_disc(dice: Dice, index: u32, dimension: u32) -> vec2f {
 }
 
 fn sample_offset(sample: u32) -> vec2f {
-    var digits = vec2(reverseBits(sample) >> 16u);
+    var digits = vec2(reverseBits(strips[s].lead + sample) >> 16u);
     digits.y ^= (digits.y & 0x5555u) << 1u;
     digits.y ^= (digits.y & 0x3333u) << 2u;
     digits.y ^= (digits.y & 0x0f0fu) << 4u;

@@ -4,12 +4,11 @@ use std::{
     num::NonZeroUsize,
     sync::{Arc, atomic::AtomicBool},
     thread,
-    time::Instant,
 };
 
 use quatfarm_codec::Band;
 use quatfarm_scene::{Frame, Precision, Rows};
-use quatfarm_tracer::{Blender, TraceError, Traced, cpu, reference};
+use quatfarm_tracer::{TraceError, cpu, reference};
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
 use crate::{Crew, EngineError, Options, Rendered, Tracer, board::Answer, strip::strips};
@@ -116,13 +115,9 @@ impl Engine {
             };
             Ok(Rendered::of_pixels(frame, rows, traced?))
         };
-        let parts = match (&self.tracer, frame.precision()) {
-            _ if frame.blend().is_some() => strips
-                .iter()
-                .map(|&rows| self.blend(frame, rows, cancel))
-                .collect::<Result<_, _>>()
-                .map(Ok)?,
-            (Tracer::Gpus { crew, .. }, Precision::Single) => {
+        let is_single = |sharp: &Frame| sharp.precision() == Precision::Single;
+        let parts = match &self.tracer {
+            Tracer::Gpus { crew, .. } if frame.sharp_frames().all(is_single) => {
                 self.on_crew(crew, frame, &strips, cancel)
             }
             _ => self
@@ -133,28 +128,6 @@ impl Engine {
             .into_iter()
             .reduce(|above, below| above.append(frame, below));
         Ok(joined.expect("there is a row"))
-    }
-
-    fn blend(
-        &self,
-        frame: &Frame,
-        rows: Rows,
-        cancel: &AtomicBool,
-    ) -> Result<Rendered, EngineError> {
-        let (mut blender, mut traced) = (Blender::new(frame, rows), Traced::default());
-        for exposure in frame.exposures() {
-            let Rendered {
-                band, hit, timings, ..
-            } = self.render(&exposure.frame, rows, cancel)?;
-            let start = Instant::now();
-            blender.add(exposure, &band.data);
-            traced.hit |= hit;
-            traced.time += timings.tracing + timings.encoding + start.elapsed();
-            traced.read_back += timings.read_back;
-        }
-        Ok(Rendered::new(frame, rows, traced, |image, rows, _| {
-            Band::of_pixels(image, rows, &blender.develop())
-        }))
     }
 
     fn on_crew(

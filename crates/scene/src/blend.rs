@@ -10,8 +10,8 @@ use crate::{Format, Frame, Layer, Scene, hash, short_digest};
 /// Copies that are no more pixels apart than this look like one streak.
 const WIDEST_GAP: f64 = 1.5;
 const MOST_MOMENTS: u32 = 32;
-/// Exposures share the frame's samples, but each needs this many for smooth edges.
-const LEAST_SAMPLES: u32 = 16;
+/// Moments share the frame's samples in groups of this many, each of which is spread over the pixel.
+const SAMPLE_GROUP: u32 = 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +26,20 @@ pub struct Exposure {
     pub weight: f64,
     /// In linear light, with its depth, and its coverage unless a sky fills it.
     pub frame: Frame,
+}
+
+/// An exposure's place in time. Each moment has its own random numbers and places in the pixel, so that the sum is as smooth as one picture with all their samples.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Moment {
+    pub number: u32,
+    pub count: u32,
+}
+
+impl Moment {
+    pub const ONLY: Self = Self {
+        number: 0,
+        count: 1,
+    };
 }
 
 impl Blend {
@@ -66,7 +80,11 @@ impl Blend {
     pub(crate) fn shares(&self, middle: &Frame) -> (u32, Scene) {
         let (moments, mut scene) = (self.moments(middle), Scene::clone(middle));
         let image = &mut scene.image;
-        image.samples = (image.samples.div_ceil(moments)).max(image.samples.min(LEAST_SAMPLES));
+        image.samples = (image
+            .samples
+            .div_ceil(moments)
+            .next_multiple_of(SAMPLE_GROUP))
+        .min(image.samples);
         image.format = Format::Exr;
         image.alpha = !scene.shading.shows_sky();
         let is_wanted =
@@ -95,6 +113,10 @@ impl Blend {
         let expose = |moment: u32, (iterations, weight): (u32, f64)| {
             let mut scene = at(moment);
             scene.fractal.iterations = iterations;
+            let moment = Moment {
+                number: moment,
+                count: moments,
+            };
             // Between two good frames the camera may brush the solid.
             let frame =
                 Frame::exposure(scene, moment).or_else(|_| Frame::exposure(still.clone(), moment));

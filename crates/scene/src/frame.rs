@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
-    API_VERSION, BLOCK_ROWS, Blend, Exposure, KIND, Palette, Rows, Scene, ValidationError, hash,
-    scene::SCENE_SCHEMA, schema,
+    API_VERSION, BLOCK_ROWS, Blend, Exposure, KIND, Moment, Palette, Rows, Scene, ValidationError,
+    hash, scene::SCENE_SCHEMA, schema,
 };
 
 /// Below this sine of the angle between `up` and the view, rounding would decide the camera's roll.
@@ -29,7 +29,7 @@ pub struct Frame(Arc<Checked>);
 struct Checked {
     scene: Scene,
     blend: Option<Blend>,
-    seed: u32,
+    moment: Moment,
     /// These are found once, since they take a march.
     clear_distance: OnceLock<f64>,
     exposures: OnceLock<Vec<Exposure>>,
@@ -64,19 +64,23 @@ impl Frame {
     }
 
     pub(crate) fn blended(scene: Scene, blend: Option<Blend>) -> Result<Self, ValidationError> {
-        Self::checked(scene, blend, 0)
+        Self::checked(scene, blend, Moment::ONLY)
     }
 
-    pub(crate) fn exposure(scene: Scene, seed: u32) -> Result<Self, ValidationError> {
-        Self::checked(scene, None, seed)
+    pub(crate) fn exposure(scene: Scene, moment: Moment) -> Result<Self, ValidationError> {
+        Self::checked(scene, None, moment)
     }
 
-    fn checked(scene: Scene, blend: Option<Blend>, seed: u32) -> Result<Self, ValidationError> {
+    fn checked(
+        scene: Scene,
+        blend: Option<Blend>,
+        moment: Moment,
+    ) -> Result<Self, ValidationError> {
         schema::check(&json!(scene), &SCENE_SCHEMA)?;
         let frame = Self(Arc::new(Checked {
             scene,
             blend,
-            seed,
+            moment,
             clear_distance: OnceLock::new(),
             exposures: OnceLock::new(),
         }));
@@ -172,7 +176,7 @@ impl Frame {
         self.0.blend.as_ref()
     }
 
-    /// None unless it is a blend. Tracers draw only these, and know nothing of the blend.
+    /// None unless it is a blend.
     pub fn exposures(&self) -> &[Exposure] {
         (self.0.exposures).get_or_init(|| {
             self.blend()
@@ -180,9 +184,14 @@ impl Frame {
         })
     }
 
-    /// Goes into its random numbers, so that the grain of a blend's exposures averages out.
-    pub fn seed(&self) -> u32 {
-        self.0.seed
+    /// What rays are traced through: a blend's exposures, or else the frame itself.
+    pub fn sharp_frames(&self) -> impl Iterator<Item = &Frame> {
+        let exposures = self.exposures().iter().map(|exposure| &exposure.frame);
+        exposures.chain(self.blend().is_none().then_some(self))
+    }
+
+    pub fn moment(&self) -> Moment {
+        self.0.moment
     }
 
     /// The file's rows.
@@ -260,7 +269,7 @@ impl Deref for Frame {
 
 impl PartialEq for Checked {
     fn eq(&self, other: &Self) -> bool {
-        (&self.scene, &self.blend, self.seed) == (&other.scene, &other.blend, other.seed)
+        (&self.scene, &self.blend, self.moment) == (&other.scene, &other.blend, other.moment)
     }
 }
 

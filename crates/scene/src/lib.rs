@@ -26,7 +26,7 @@ mod validation_error;
 mod variation;
 
 pub use animation::{Animation, Interpolation, Keyframe};
-pub use blend::{Blend, Exposure};
+pub use blend::{Blend, Exposure, Moment};
 pub use film::{Film, Survey};
 pub use finish::{FaceMaterial, Finish, Preset};
 pub use floor::Floor;

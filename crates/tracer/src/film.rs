@@ -3,7 +3,7 @@
 
 use glam::{DVec2, DVec3};
 use half::f16;
-use quatfarm_scene::{Channel, Format, Frame, GradientShape, ToneCurve};
+use quatfarm_scene::{Blend, Channel, Format, Frame, GradientShape, ToneCurve};
 
 use crate::rules::{FILMIC_CONTRAST, LEAST_HITS, MIDDLE_GREY, NO_DEPTH};
 
@@ -32,6 +32,16 @@ impl Sums {
         hits: 0.0,
         depth: NO_DEPTH,
     };
+
+    /// Adds a developed pixel of a blend's exposure. The total is then developed as one sample.
+    pub fn expose(&mut self, values: [f64; Channel::COUNT], weight: f64) {
+        let vector = |first: Channel| DVec3::from_slice(&values[first as usize..]) * weight;
+        self.color += vector(Channel::Red);
+        self.normal += vector(Channel::NormalX);
+        self.albedo += vector(Channel::AlbedoRed);
+        self.hits += values[Channel::Alpha as usize] * weight;
+        self.depth = self.depth.min(values[Channel::Depth as usize]);
+    }
 }
 
 pub struct Film {
@@ -68,7 +78,8 @@ impl Film {
         let last = gradient.map_or(first, |gradient| gradient.to);
         Self {
             size: image.size().map(f64::from).into(),
-            gain,
+            // A blend's exposures have had theirs.
+            gain: frame.blend().map_or(gain, |_| 1.0),
             curve: shading.tone_curve,
             roots: [first, last].map(|color| (DVec3::from(color) * gain).map(f64::sqrt)),
             // A sky that shows is dithered as a gradient is.
@@ -80,7 +91,7 @@ impl Film {
             white: f64::from((1u32 << image.bit_depth) - 1),
             blur: view.aperture / view.pixel,
             focus: view.focus,
-            is_streaked: false,
+            is_streaked: frame.blend().is_some_and(Blend::is_blurred),
             channels: image.channels().collect(),
             pixel_bytes: image.pixel_bytes() as usize,
         }

@@ -1,9 +1,8 @@
 //! Scene and rows to pixels, three ways: a plain reference, SIMD on the CPU, and a GPU shader.
 //!
 //! Each is one chain of stages, with the same names in all three: camera, march, surface,
-//! shade (with shadow and occlusion) or paths (with material and lights), film.
+//! shade (with shadow and occlusion) or paths (with material and lights), film, and for a blend its sum.
 
-mod blend;
 pub mod compare;
 pub mod cpu;
 mod film;
@@ -18,8 +17,6 @@ mod skies;
 mod step_constants;
 
 use std::time::Duration;
-
-pub use blend::Blender;
 
 /// Rows of a frame.
 #[derive(Clone, Debug, Default)]

@@ -104,9 +104,12 @@ impl PreparedScene {
     pub fn new(frame: &Frame) -> Self {
         let (fractal, material, view) = (&frame.fractal, &frame.material, frame.view());
         let (solid, c) = (fractal.solid(), DVec4::from(fractal.c));
-        let (to_world, parts) = align(&solid, c, fractal.slice);
-        let turn = to_world.transpose();
-        let (clear, sampling) = (frame.clear_distance(), Sampling::new(frame));
+        let ((to_world, parts), clear) = match frame.blend() {
+            None => (align(&solid, c, fractal.slice), frame.clear_distance()),
+            // It is only developed, from normals and depths that are the world's.
+            Some(_) => ((DMat3::IDENTITY, [DVec3::ZERO; 3]), 0.0),
+        };
+        let (turn, sampling) = (to_world.transpose(), Sampling::new(frame));
         let lamps = frame.lights.iter().map(|light| {
             let power = DVec3::from(light.color) * light.intensity;
             Lamp {
@@ -140,7 +143,7 @@ impl PreparedScene {
             aperture: view.aperture,
             focus: view.focus,
             sampling,
-            seed: frame.seed(),
+            seed: frame.moment().number,
             sample_spread: sampling.spread(),
             coloring: Coloring::new(frame),
             ambient: material.ambient,
@@ -152,9 +155,7 @@ impl PreparedScene {
             film: Film::new(frame),
         }
     }
-}
 
-impl PreparedScene {
     pub fn has_backdrop(&self) -> bool {
         self.lighting.as_ref().is_some_and(Lighting::has_backdrop)
     }

@@ -8,7 +8,7 @@
 use std::{f64::consts::TAU, ops::Range};
 
 use glam::DVec2;
-use quatfarm_scene::{Filter, Frame};
+use quatfarm_scene::{Filter, Frame, Moment};
 
 /// The side of a *block*: the pixels that share their cones and stop sampling together.
 pub const BLOCK: u32 = quatfarm_scene::BLOCK_ROWS;
@@ -79,7 +79,7 @@ pub fn seed([x, y]: [u32; 2], of_the_frame: u32) -> u32 {
     mix(((x / BLOCK) << 16 | (y / BLOCK)) ^ salt(of_the_frame)) / (u32::MAX / GRAINS + 1)
 }
 
-/// Of [`Frame::seed`]. It is 0 for 0.
+/// Of the number of [`Frame::moment`]. It is 0 for 0.
 pub fn salt(seed: u32) -> u32 {
     mix(seed)
 }
@@ -150,12 +150,24 @@ pub struct Sampling {
     pub noise: f64,
     /// The fewest before a block may stop.
     pub first: u32,
+    /// The places in a pixel, for all moments together, and how many of them earlier moments take.
+    pub cells: u32,
+    pub lead: u32,
 }
 
 impl Sampling {
     pub fn new(frame: &Frame) -> Self {
+        let samples = frame.sight_rays();
+        // A lone sample stays in the middle.
+        let moment = if samples > 1 {
+            frame.moment()
+        } else {
+            Moment::ONLY
+        };
         Self {
-            samples: frame.sight_rays(),
+            samples,
+            cells: (samples.next_power_of_two() * moment.count).next_power_of_two(),
+            lead: samples.next_power_of_two() * moment.number,
             filter: frame.image.filter,
             noise: frame.image.noise,
             first: frame.first_samples(),
@@ -165,10 +177,10 @@ impl Sampling {
     /// Right of and below the pixel's middle. These are Sobol's points, scrambled so that each pair
     /// mirrors about the middle. One sample is the middle, and four are the rotated grid.
     pub fn offset(self, sample: u32) -> DVec2 {
-        let first = sample.reverse_bits() >> 16;
+        let first = (self.lead + sample).reverse_bits() >> 16;
         let pascal = [(0x5555, 1), (0x3333, 2), (0x0f0f, 4), (0x00ff, 8)];
         let second = (pascal.iter()).fold(first, |bits, (mask, by)| bits ^ (bits & mask) << by);
-        let cells = self.samples.next_power_of_two();
+        let cells = self.cells;
         let place = |digits: u32, shift: u32| {
             let digits = [1, 2, 4, 8]
                 .iter()
@@ -224,6 +236,8 @@ mod tests {
             filter: Filter::Box,
             noise: 1.0,
             first: 4,
+            cells: samples.next_power_of_two(),
+            lead: 0,
         }
     }
 

@@ -1,6 +1,10 @@
 //! Motion blur, and counts of iterations that fade into each other.
 
+use std::{iter::repeat_n, sync::atomic::AtomicBool};
+
+use half::f16;
 use quatfarm_codec::{Band, Inspection, Verdict};
+use quatfarm_engine::Engine;
 use quatfarm_scene::{Film, Frame, Render};
 use serde_json::{Value, json};
 
@@ -55,16 +59,140 @@ fn a_blend_keeps_every_look_and_no_tile_height_changes_it() {
         spec["animation"] = json!({"frames": 100_000, "shutter": 0.5, "keyframes": [{"frame": 99_999, "camera": {"fov": 60}}]});
         let barely_moving = film(spec).first().clone();
         assert_eq!(barely_moving.exposures().len(), 2);
-        let [sharp, blended] = [&still, &barely_moving].map(|frame| pixels(&CPU, frame));
-        let mean = |picture: &[u8]| {
-            picture.iter().map(|level| f64::from(*level)).sum::<f64>() / picture.len() as f64
+        for engine in [&*CPU, &*GPU] {
+            let [sharp, blended] = [&still, &barely_moving].map(|frame| pixels(engine, frame));
+            let mean = |picture: &[u8]| {
+                picture.iter().map(|level| f64::from(*level)).sum::<f64>() / picture.len() as f64
+            };
+            assert!(
+                (mean(&sharp) - mean(&blended)).abs() < 1.0 && noise(&blended, &sharp) < 12.0,
+                "{}",
+                noise(&blended, &sharp)
+            );
+            assert!(engine.render_pixels(&barely_moving, Some(5)).unwrap() == blended);
+        }
+    }
+}
+
+#[test]
+fn moments_that_share_the_samples_give_edges_as_smooth_as_a_still_s() {
+    // A ball that turns stays as it is.
+    let film = film(json!({
+        "fractal": {"c": [0, 0, 0, 0], "iterations": 20},
+        "image": {"width": 200, "height": 200, "samples": 16, "noise": 0, "format": "exr", "alpha": true},
+        "animation": {"frames": 3, "shutter": 0.5, "keyframes": [{"frame": 2, "fractal": {"rotation": [40, 0, 0]}}]},
+    }));
+    let blend = film.frame(1).unwrap();
+    assert!(blend.exposures().len() >= 4 && blend.exposures()[0].frame.image.samples == 4);
+    let coverage = |engine: &Engine, frame: &Frame| planes(engine, frame).remove(0);
+    for engine in [&*CPU, &*GPU] {
+        let still = |samples| {
+            coverage(
+                engine,
+                &edited(&blend, |scene| scene.image.samples = samples),
+            )
         };
+        let exact = still(256);
+        let error = |found: Vec<f32>| {
+            found
+                .iter()
+                .zip(&exact)
+                .map(|(a, b)| (a - b).abs())
+                .sum::<f32>()
+        };
+        let [blended, few, all] = [coverage(engine, &blend), still(4), still(16)].map(error);
         assert!(
-            (mean(&sharp) - mean(&blended)).abs() < 1.0 && noise(&blended, &sharp) < 12.0,
-            "{}",
-            noise(&blended, &sharp)
+            blended < 1.2 * all && blended < 0.5 * few,
+            "{blended} against {all} and {few}"
         );
-        assert!(CPU.render_pixels(&barely_moving, Some(5)).unwrap() == blended);
+    }
+}
+
+/// It turns, speeds up, and gains iterations and a soft light.
+fn busy_film(image: Value) -> Film {
+    film(json!({
+        "fractal": {"c": PAPER_1, "iterations": 5},
+        "image": image,
+        "lights": [{"position": [5, 5, 5]}],
+        "shading": {"exposure": 0.7, "background": [0.1, 0.2, 0.3]},
+        "animation": {"frames": 9, "shutter": 1, "interpolation": "smooth", "keyframes": [
+            {"frame": 2, "lights": [{"radius": 0}]},
+            {"frame": 8, "fractal": {"iterations": 8, "rotation": [120, 0, 90]}, "lights": [{"radius": 1}]},
+        ]},
+    }))
+}
+
+/// Each channel of an EXR's lines.
+fn planes(engine: &Engine, frame: &Frame) -> Vec<Vec<f32>> {
+    let (image, never) = (&frame.image, AtomicBool::new(false));
+    let lines = engine
+        .render(frame, frame.rows(), &never)
+        .unwrap()
+        .band
+        .data;
+    let mut planes = vec![Vec::new(); image.channels().count()];
+    for line in lines.chunks(image.line_bytes() as usize) {
+        let mut rest = &line[8..];
+        for (plane, channel) in planes.iter_mut().zip(image.channels()) {
+            let size = image.channel_bytes(channel) as usize;
+            let values = rest
+                .split_off(..size * image.output().width as usize)
+                .unwrap();
+            plane.extend(values.chunks(size).map(|bytes| match *bytes {
+                [low, high] => f16::from_le_bytes([low, high]).into(),
+                _ => f32::from_le_bytes(bytes.try_into().unwrap()).min(5.0),
+            }));
+        }
+    }
+    planes
+}
+
+#[test]
+fn every_tracer_blends_colours_and_layers_as_the_reference_does() {
+    let region = json!({"left": 9, "top": 6, "width": 53, "height": 47});
+    let mut image = json!({"width": 70, "height": 60, "samples": 4, "noise": 0, "region": region});
+    assert_all_agree(&busy_film(image.clone()).frame(5).unwrap(), 500);
+
+    (image["format"], image["alpha"]) = ("exr".into(), true.into());
+    image["layers"] = json!(["depth", "normal", "albedo"]);
+    let frame = busy_film(image).frame(5).unwrap();
+    assert!(frame.exposures().len() >= 6);
+    let expected = planes(&REFERENCE, &frame);
+    for engine in fast_engines() {
+        let both = planes(engine, &frame).into_iter().zip(&expected);
+        for (channel, (plane, expected)) in frame.image.channels().zip(both) {
+            let error: f32 = plane.iter().zip(expected).map(|(a, b)| (a - b).abs()).sum();
+            let scale: f32 = expected
+                .iter()
+                .map(|value| (value - expected[0]).abs())
+                .sum();
+            assert!(
+                error < 0.04 * scale,
+                "{}: {channel:?} is off by {}",
+                engine.name(),
+                error / scale
+            );
+        }
+    }
+}
+
+#[test]
+fn blends_that_share_a_gpu_s_batches_equal_those_traced_alone() {
+    let (film, never) = (
+        busy_film(json!({"width": 24, "height": 20, "samples": 2})),
+        AtomicBool::new(false),
+    );
+    let frames = Vec::from_iter(film.numbers().map(|number| film.frame(number).unwrap()));
+    let tiles = (frames.iter()).flat_map(|frame| repeat_n((frame.rows(), frame.clone()), 4));
+    let mut bands = Vec::new();
+    GPU.render_tiles(tiles, &never, |_, tile| {
+        bands.push(tile.band);
+        Ok(())
+    })
+    .unwrap();
+    for (frame, bands) in frames.iter().zip(bands.chunks(4)) {
+        let alone = GPU.render(frame, frame.rows(), &never).unwrap().band;
+        assert!(bands.iter().all(|band| *band == alone));
     }
 }
 

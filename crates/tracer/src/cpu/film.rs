@@ -6,7 +6,7 @@ use quatfarm_scene::{Channel, GradientShape, ToneCurve};
 use super::{
     Kernel,
     blocks::{Blocks, Pixel},
-    lanes::{Lanes, Machine, Mask, Triple, vectorized},
+    lanes::{Lanes, Machine, Mask, Triple, lanes_of, vectorized},
     ray::MISS,
 };
 use crate::{
@@ -60,7 +60,7 @@ impl<M: Machine> Kernel<'_, M> {
     /// Writes the pixels of these blocks that were hit, and says whether any is in the patch.
     #[inline(never)]
     pub(super) fn write(
-        &self,
+        &mut self,
         blocks: &Blocks<M>,
         done: Mask<M>,
         taken: u32,
@@ -82,27 +82,43 @@ impl<M: Machine> Kernel<'_, M> {
                 let (x, y) = (places[across as usize][0], places[down as usize][1]);
                 let inside = x.ge(left) & x.lt(right) & y.ge(top) & y.lt(bottom);
                 let wanted = done & inside & pixel.hits.gt(0.0);
-                let mut lanes = wanted.to_bitmask();
-                if lanes == 0 {
+                if !wanted.any_true() {
                     continue;
                 }
                 hit = true;
                 let values = self.develop([x, y], pixel, taken, wanted);
-                let byte = ((x - left) * film.pixel_bytes as f64).round_in_place();
-                let line = (y - top).round_in_place();
-                let (packed, is_rgb) = (pack_rgb(&values), film.pixel_bytes == 3);
-                while lanes != 0 {
-                    let lane = lanes.trailing_zeros() as usize % M::LANES;
-                    lanes &= lanes - 1;
-                    let out = &mut patch.lines[line.rounded_lane(lane)][byte.rounded_lane(lane)..];
-                    match is_rgb {
-                        true => out[..3].copy_from_slice(&packed.low_bits(lane).to_le_bytes()[..3]),
-                        false => self.store(&values, lane, out),
-                    }
+                let place = [x - left, y - top];
+                match &mut self.exposed {
+                    Some(exposed) => exposed.add(place, &values, wanted),
+                    None => self.put(place, &values, wanted, patch),
                 }
             }
             hit
         })
+    }
+
+    /// The place counts from the patch's corner.
+    #[inline(always)]
+    pub(super) fn put(
+        &self,
+        [x, y]: [Lanes<M>; 2],
+        values: &[Lanes<M>; Channel::COUNT],
+        wanted: Mask<M>,
+        patch: &mut Patch,
+    ) {
+        let pixel_bytes = self.scene.film.pixel_bytes;
+        let (byte, line) = (
+            (x * pixel_bytes as f64).round_in_place(),
+            y.round_in_place(),
+        );
+        let packed = pack_rgb(values);
+        for lane in lanes_of::<M>(wanted.to_bitmask()) {
+            let out = &mut patch.lines[line.rounded_lane(lane)][byte.rounded_lane(lane)..];
+            match pixel_bytes {
+                3 => out[..3].copy_from_slice(&packed.low_bits(lane).to_le_bytes()[..3]),
+                _ => self.store(values, lane, out),
+            }
+        }
     }
 
     #[inline(always)]
@@ -119,7 +135,7 @@ impl<M: Machine> Kernel<'_, M> {
 
     /// A PNG's levels are as by [`Lanes::round_in_place`].
     #[inline(always)]
-    fn develop(
+    pub(super) fn develop(
         &self,
         [x, y]: [Lanes<M>; 2],
         pixel: &Pixel<M>,
@@ -150,7 +166,7 @@ impl<M: Machine> Kernel<'_, M> {
         }
         let mut toned = self.tone(mixed);
         let on_outline = pixel.hits.gt(0.0) & is_partial;
-        if on_outline.any_true() {
+        if on_outline.any_true() && (film.alpha || !film.is_streaked) {
             let solid = self.tone(pixel.color * (pixel.hits.max(LEAST_HITS).recip() * film.gain));
             let blur = (depth.recip() - film.focus.recip())
                 .abs()

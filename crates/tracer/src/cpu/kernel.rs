@@ -5,6 +5,7 @@ use std::{ops::Range, sync::atomic::AtomicBool};
 use glam::{DVec2, UVec2};
 
 use super::{
+    blend::Exposed,
     blocks::{Batch, Blocks, OpenBlocks},
     camera::{Camera, Squares},
     lanes::Machine,
@@ -34,40 +35,50 @@ pub struct Kernel<'a, M: Machine> {
     pub camera: Camera<M>,
     pub marcher: Marcher<'a, M>,
     pub packer: Packer<M>,
+    /// For an exposure of a blend, its pixels go here and not into the patch.
+    pub exposed: Option<&'a mut Exposed>,
     /// Whether some ray of the patch's own pixels has hit.
     hit: bool,
 }
 
 impl<'a, M: Machine> Kernel<'a, M> {
-    pub fn new(machine: M, scene: &'a PreparedScene, cancel: &'a AtomicBool) -> Self {
+    pub fn new(
+        machine: M,
+        scene: &'a PreparedScene,
+        cancel: &'a AtomicBool,
+        exposed: Option<&'a mut Exposed>,
+    ) -> Self {
         Self {
             machine,
             scene,
             camera: Camera::new(machine, scene),
             marcher: Marcher::new(machine, Set::new(machine, scene, scene.gap), cancel),
             packer: Packer::new(),
+            exposed,
             hit: false,
         }
     }
 
     /// Fills `patch`, and says whether a ray hit. A pixel depends on its whole block, so blocks that
     /// the patch's edge cuts are traced in full.
-    pub fn paint(mut self, mut patch: Patch) -> Result<bool, TraceError> {
+    pub fn paint(mut self, patch: &mut Patch) -> Result<bool, TraceError> {
         self.marcher.check_cancel()?;
-        self.fill_background(&mut patch);
+        if self.exposed.is_none() {
+            self.fill_background(patch);
+        }
         let (sampling, mut open) = (self.scene.sampling, OpenBlocks::new());
         let mut round = sampling.round_after(0);
-        let squares = self.blocks_near_the_solid(&patch)?;
+        let squares = self.blocks_near_the_solid(patch)?;
         for squares in squares.chunks(Self::batch_length(squares.len(), &round)) {
             let mut blocks = self.pixel_cones(squares)?;
-            self.take_round(&mut blocks, &round, &mut patch, &mut open)?;
+            self.take_round(&mut blocks, &round, patch, &mut open)?;
         }
         while !open.vectors.is_empty() {
             round = sampling.round_after(round.end);
             let mut vectors = std::mem::replace(&mut open, OpenBlocks::new()).vectors;
             let length = Self::batch_length(vectors.len(), &round);
             for blocks in vectors.chunks_mut(length) {
-                self.take_round(blocks, &round, &mut patch, &mut open)?;
+                self.take_round(blocks, &round, patch, &mut open)?;
             }
         }
         Ok(self.hit)

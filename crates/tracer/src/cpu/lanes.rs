@@ -122,6 +122,13 @@ pub trait Machine: Copy {
     }
 }
 
+#[inline(always)]
+pub fn lanes_of<M: Machine>(bitmask: u64) -> impl Iterator<Item = usize> {
+    let left = |bits: u64| (bits != 0).then_some(bits);
+    std::iter::successors(left(bitmask), move |bits| left(bits & (bits - 1)))
+        .map(|bits| bits.trailing_zeros() as usize % M::LANES)
+}
+
 /// The second half only names the float type.
 impl<S: Simd, F: Float> Machine for (S, F) {
     type Simd = S;

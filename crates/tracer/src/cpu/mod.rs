@@ -3,6 +3,7 @@
 // Index loops unroll reliably, and keep closures out of the vector code.
 #![allow(clippy::needless_range_loop)]
 
+mod blend;
 mod blocks;
 mod camera;
 mod film;
@@ -27,6 +28,7 @@ mod vertex;
 
 use std::sync::atomic::AtomicBool;
 
+use blend::Exposed;
 use kernel::Kernel;
 pub use level::SimdLevel;
 use level::with_simd;
@@ -51,14 +53,32 @@ pub fn trace(
     rows: Rows,
     cancel: &AtomicBool,
 ) -> Result<Traced, TraceError> {
-    let (precision, scene) = (frame.precision(), PreparedScene::new(frame));
-    let pixels = (PATCH_RAYS / frame.sight_rays()).max(LEAST_PATCH_PIXELS);
+    let scene = PreparedScene::new(frame);
+    let exposures = Vec::from_iter(
+        (frame.exposures().iter()).map(|exposure| (exposure, PreparedScene::new(&exposure.frame))),
+    );
+    let sharp = frame.sharp_frames().next().unwrap_or(frame);
+    let pixels = (PATCH_RAYS / sharp.sight_rays()).max(LEAST_PATCH_PIXELS);
     let width = (pixels / rows.len().clamp(1, PATCH_HEIGHT)).next_multiple_of(kernel::COARSEST);
-    patch::trace_all(frame, rows, [width, PATCH_HEIGHT], |patch: Patch| {
-        with_simd!(level, simd => match precision {
-            Precision::Single => Kernel::new((simd, 0f32), &scene, cancel).paint(patch),
-            Precision::Double => Kernel::new((simd, 0f64), &scene, cancel).paint(patch),
+    let paint = |sharp: &Frame, scene, patch: &mut Patch, exposed: Option<&mut Exposed>| {
+        with_simd!(level, simd => match sharp.precision() {
+            Precision::Single => Kernel::new((simd, 0f32), scene, cancel, exposed).paint(patch),
+            Precision::Double => Kernel::new((simd, 0f64), scene, cancel, exposed).paint(patch),
         })
+    };
+    patch::trace_all(frame, rows, [width, PATCH_HEIGHT], |mut patch: Patch| {
+        if exposures.is_empty() {
+            return paint(frame, &scene, &mut patch, None);
+        }
+        let (mut exposed, mut hit) = (Exposed::new(&patch, &scene.film), false);
+        for (exposure, scene) in &exposures {
+            exposed.weight = exposure.weight as f32;
+            hit |= paint(&exposure.frame, scene, &mut patch, Some(&mut exposed))?;
+        }
+        with_simd!(level, simd => {
+            Kernel::new((simd, 0f32), &scene, cancel, None).develop_blend(&exposed, &mut patch);
+        });
+        Ok(hit)
     })
 }
 

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use super::{
     Kernel,
     blocks::Batch,
-    lanes::{Lanes, Machine, Triple, vectorized},
+    lanes::{Lanes, Machine, Triple, lanes_of, vectorized},
     lights::{self, Aim},
     material::{Finish, Material},
     ray::{MISS, Rays},
@@ -378,15 +378,8 @@ impl<M: Machine> Kernel<'_, M> {
 }
 
 #[inline(always)]
-fn add_lanes<M: Machine>(
-    lights: &mut [Light<M>],
-    places: Lanes<M>,
-    gained: Triple<M>,
-    mut lanes: u64,
-) {
-    while lanes != 0 {
-        let from = lanes.trailing_zeros() as usize % M::LANES;
-        lanes &= lanes - 1;
+fn add_lanes<M: Machine>(lights: &mut [Light<M>], places: Lanes<M>, gained: Triple<M>, lanes: u64) {
+    for from in lanes_of::<M>(lanes) {
         let place = places.low_bits(from);
         let (Triple(red, green, blue), to) =
             (&mut lights[place / M::LANES].color, place % M::LANES);

@@ -54,31 +54,37 @@ impl<'a> Batches<'a> {
 
     /// How many of the first of `pieces` make the next batch: at least one, if there is any.
     pub fn takes<'b>(&self, pieces: impl Iterator<Item = (&'b Frame, Rows)>) -> usize {
-        let (mut first_kind, mut blocks, mut bytes) = (None, 0, 0);
+        let (mut first_kinds, mut blocks, mut bytes) = (None, 0, 0);
+        let room = largest_buffer(self.session.gpu) / BLOCK_BYTES;
         let fits = |&(frame, rows): &(&Frame, Rows)| {
             blocks += blocks_of(frame, rows).element_product();
             bytes += frame.image.line_bytes() * u64::from(rows.len());
-            let kind = Some(Kind::of(frame));
-            match std::mem::replace(&mut first_kind, kind) {
-                None => true,
-                before => {
-                    [before, self.kind] == [kind; 2]
-                        && blocks <= self.blocks.size()
-                        && bytes <= MOST_BYTES
-                }
-            }
+            let kinds = (
+                frame.blend().is_some(),
+                Vec::from_iter(frame.sharp_frames().map(Kind::of)),
+            );
+            let Some(first) = &first_kinds else {
+                first_kinds = Some(kinds);
+                return true;
+            };
+            *first == kinds
+                && self.kind == Some(kinds.1[0])
+                && blocks <= self.blocks.size()
+                && stored_blocks(frame, blocks) <= room
+                && bytes <= MOST_BYTES
         };
         pieces.take(MOST_STRIPS).take_while(fits).count()
     }
 
-    /// `pieces` are as many as [`Batches::takes`] allows, each of at most 8 rows or a million pixels.
+    /// `pieces` are as many as [`Batches::takes`] allows, each of at most 4 rows or half a million pixels.
     /// It stops soon after `is_wanted` turns false.
     pub fn trace(
         &mut self,
         pieces: &[(&Frame, Rows)],
         is_wanted: &dyn Fn() -> bool,
     ) -> Result<Vec<Traced>, TraceError> {
-        let (gpu, kind) = (self.session.gpu, Kind::of(pieces[0].0));
+        let (gpu, first) = (self.session.gpu, pieces[0].0);
+        let kind = Kind::of(first.sharp_frames().next().unwrap_or(first));
         if self.kind.replace(kind) != Some(kind) {
             (self.paces, self.blocks) = first_paces(gpu);
         }
@@ -130,7 +136,10 @@ impl<'a> Batches<'a> {
         }
         let session = &mut self.session;
         session.reserve(Memory::Tally, COUNTS_BYTES + 8 * u64::from(blocks));
-        session.reserve(Memory::Blocks, BLOCK_BYTES * u64::from(blocks));
+        session.reserve(
+            Memory::Blocks,
+            BLOCK_BYTES * stored_blocks(pieces[0].0, blocks),
+        );
         session.reserve(Memory::Output, 4 * u64::from(developed));
         session.begin(&strips, words);
 
@@ -141,8 +150,27 @@ impl<'a> Batches<'a> {
             kind,
             [strips.len() as u32, blocks],
         );
-        let mut traced = Vec::new();
-        kernel.paint(words, |output| {
+        let exposures = pieces[0].0.exposures();
+        if exposures.is_empty() {
+            kernel.trace()?;
+        }
+        for (number, first) in exposures.iter().enumerate() {
+            let of_each = pieces.iter().zip(&strips).map(|(&(frame, rows), blend)| {
+                let exposure = &frame.exposures()[number];
+                Strip {
+                    firsts: blend.firsts,
+                    weight: exposure.weight as f32,
+                    ..Strip::new(&exposure.frame, rows)
+                }
+            });
+            kernel.expose(
+                number as u32,
+                Kind::of(&first.frame),
+                &Vec::from_iter(of_each),
+            )?;
+        }
+        let (mut traced, blends) = (Vec::new(), exposures.first().map(|_| &strips[..]));
+        kernel.develop(blends, words, |output| {
             traced.extend(strips.iter().map(|strip| {
                 let (start, length) = (Instant::now(), strip.line_bytes * strip.extent.y);
                 let bytes = output[4 * strip.firsts[1] as usize..][..length as usize].to_vec();
@@ -164,12 +192,22 @@ impl<'a> Batches<'a> {
     }
 }
 
-fn first_paces(gpu: &Gpu) -> (Paces, Pace) {
+/// A blend's sums take as many again.
+fn stored_blocks(frame: &Frame, blocks: u32) -> u64 {
+    u64::from(blocks) << u32::from(frame.blend().is_some())
+}
+
+/// Buffers grow in powers of two.
+fn largest_buffer(gpu: &Gpu) -> u64 {
     let limits = gpu.device.limits();
-    let largest_buffer = limits
+    1 << (limits
         .max_buffer_size
-        .min(limits.max_storage_buffer_binding_size);
-    let fitting = (1 << largest_buffer.ilog2()) / MOST_BYTES_PER_THREAD;
+        .min(limits.max_storage_buffer_binding_size))
+    .ilog2()
+}
+
+fn first_paces(gpu: &Gpu) -> (Paces, Pace) {
+    let fitting = largest_buffer(gpu) / MOST_BYTES_PER_THREAD;
     let pace = |most| Pace::new(LEAST_THREADS, most, gpu.submission_time);
     let threads = match gpu.program.shader {
         Shader::Counting => pace(MOST_COUNTED_THREADS),

@@ -6,7 +6,7 @@ use bytemuck::Zeroable;
 use glam::UVec3;
 
 use super::{
-    layout::{BUNDLE, PASSES, PATH_BYTES, Pass, RAY_BYTES, SAMPLE_BYTES},
+    layout::{BUNDLE, PASSES, PATH_BYTES, Pass, RAY_BYTES, SAMPLE_BYTES, Strip},
     pace::Pace,
     program::{Entry, MARCH, Marched, Shader},
     session::{Memory, Session, Stop},
@@ -56,29 +56,46 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
         kind: Kind,
         [strips, blocks]: [u32; 2],
     ) -> Self {
-        let pass = Pass {
-            strips,
-            lamps: kind.lamps,
-            path_rays: kind.path_rays,
-            ..Pass::zeroed()
-        };
         Self {
             session,
             paces,
             is_wanted,
             kind,
             blocks,
-            pass,
+            pass: first_pass(kind, strips),
             time: Duration::ZERO,
         }
     }
 
-    /// Gives `read` the files' rows, which take `words`.
-    pub fn paint(&mut self, words: u32, read: impl FnOnce(&[u8])) -> Result<(), Stop> {
+    pub fn trace(&mut self) -> Result<(), Stop> {
         match self.session.gpu.program.shader {
-            Shader::Textbook => self.textbook()?,
-            _ => self.sample_all_blocks()?,
+            Shader::Textbook => self.textbook(),
+            _ => self.sample_all_blocks(),
         }
+    }
+
+    /// Traces one exposure of each of the blends, and adds it to their sums.
+    pub fn expose(&mut self, number: u32, kind: Kind, strips: &[Strip]) -> Result<(), Stop> {
+        self.kind = kind;
+        self.pass = first_pass(kind, self.pass.strips);
+        self.session.set_strips(strips);
+        self.trace()?;
+        (self.pass.first, self.pass.exposure) = (self.blocks, number);
+        self.record("expose", self.blocks * BLOCK_PIXELS);
+        self.submit().map(drop)
+    }
+
+    /// Gives `read` the files' rows, which take `words`. `blends` are the strips whose exposures were added.
+    pub fn develop(
+        &mut self,
+        blends: Option<&[Strip]>,
+        words: u32,
+        read: impl FnOnce(&[u8]),
+    ) -> Result<(), Stop> {
+        self.pass.first = blends.map_or(0, |strips| {
+            self.session.set_strips(strips);
+            self.blocks
+        });
         self.record("develop", self.blocks * BLOCK_PIXELS);
         self.record("encode", words);
         self.time += self.session.submit(words, read)?;
@@ -332,5 +349,14 @@ impl<'a, 'gpu> Kernel<'a, 'gpu> {
         let time = self.session.submit(0, |_| {})?;
         self.time += time;
         Ok(time)
+    }
+}
+
+fn first_pass(kind: Kind, strips: u32) -> Pass {
+    Pass {
+        strips,
+        lamps: kind.lamps,
+        path_rays: kind.path_rays,
+        ..Pass::zeroed()
     }
 }

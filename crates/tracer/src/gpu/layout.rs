@@ -76,7 +76,8 @@ structs! {
         depth: u32,
         /// That leave each vertex: 2 if there is an emitter.
         path_rays: u32,
-        unused: u32,
+        /// Its number in a blend.
+        exposure: u32,
         strips: u32,
         /// Its first block, or that block's place in the lists.
         first: u32,
@@ -217,6 +218,7 @@ structs! {
         cut_count: u32,
         samples: u32,
         cells: u32,
+        lead: u32,
         filter_radius: f32,
         is_smooth: u32,
         noise: f32,
@@ -237,8 +239,11 @@ structs! {
         is_linear: u32,
         white: f32,
         blur: f32,
+        is_streaked: u32,
+        /// As an exposure of a blend.
+        weight: f32,
         salt: u32,
-        unused: [u32; 2],
+        unused: [u32; 3],
     }
 }
 

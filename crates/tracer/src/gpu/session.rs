@@ -128,6 +128,11 @@ impl<'a> Session<'a> {
         {
             self.reserve(memory, 1);
         }
+        self.set_strips(strips);
+    }
+
+    /// For all that has not been submitted yet.
+    pub fn set_strips(&self, strips: &[Strip]) {
         (self.gpu.queue).write_buffer(self.buffer(Memory::Strips), 0, bytemuck::cast_slice(strips));
     }
 

@@ -129,7 +129,8 @@ impl Strip {
             radius: scene.radius as f32,
             cut_count: scene.cuts.len() as u32,
             samples: sampling.samples,
-            cells: sampling.samples.next_power_of_two(),
+            cells: sampling.cells,
+            lead: sampling.lead,
             filter_radius: sampling.filter.radius() as f32,
             is_smooth: (sampling.filter == Filter::Smooth).into(),
             noise: sampling.noise as f32,
@@ -150,6 +151,7 @@ impl Strip {
             is_linear: film.linear.into(),
             white: film.white as f32,
             blur: film.blur as f32,
+            is_streaked: film.is_streaked.into(),
             salt: sampling::salt(scene.seed),
             ..Self::zeroed()
         }

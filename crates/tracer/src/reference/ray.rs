@@ -75,7 +75,7 @@ impl<'a> Tracer<'a> {
         if self.cancel.load(Ordering::Relaxed) {
             return Err(TraceError::Cancelled);
         }
-        let dice = Dice::at(pixel, self.frame.seed());
+        let dice = Dice::at(pixel, self.frame.moment().number);
         let (origin, direction) = self.camera_ray(pixel, dice, sample);
         let hit = self.march(
             origin,
