@@ -32,6 +32,32 @@ fn a_nats_cluster_has_replicated_streams_and_loses_few_tiles_with_its_leader() {
 }
 
 #[test]
+fn two_of_three_nats_servers_can_lose_their_data_together() {
+    let mut rig = Rig::with_nats_cluster("nats-server-newest");
+    let _daemons = (
+        rig.operator(""),
+        rig.stitcher(),
+        rig.paced_worker("--tile-ms 20 --count 2"),
+    );
+    for survivor in 0..2 {
+        let render = Render::new(&format!("r{survivor}"), 41 + survivor as u32, 300);
+        rig.apply(&render);
+        rig.wait_for_tiles(&render, 50);
+        let others = [1, 2].map(|step| (survivor + step) % 3);
+        others
+            .into_iter()
+            .for_each(|index| rig.nats_server(index).wipe());
+        pause(0.5);
+        others
+            .into_iter()
+            .for_each(|index| rig.nats_server(index).process.restart());
+
+        rig.assert_comes_whole(&render);
+    }
+    rig.assert_nothing_left();
+}
+
+#[test]
 fn daemons_leave_a_server_that_is_parted_from_its_cluster() {
     let rig = Rig::with_nats_cluster("nats-server-newest");
     // At first only the server that will be parted can be reached.

@@ -53,9 +53,6 @@ enum Fault {
     Suspend,
 }
 
-/// For a wiped server of a cluster, before the next fault.
-const CATCH_UP_SECONDS: f64 = 6.0;
-
 struct Soak {
     workers: [Process; 4],
     stitchers: [Process; 2],
@@ -115,12 +112,6 @@ fn main() -> anyhow::Result<()> {
         let mut faults: Vec<Fault> = (0..if random.u8(..4) == 0 { 2 } else { 1 })
             .map(|_| draw(&mut random, servers))
             .collect();
-        // NATS's elections assume that most servers keep their data.
-        if let [Fault::WipeNats(_), Fault::WipeNats(second)] = faults[..]
-            && servers > 1
-        {
-            faults[1] = Fault::Kill(Target::Nats(second));
-        }
         // A user's edits need the API server, so they come before it goes and are undone after it is back.
         faults.sort_by_key(|fault| matches!(fault, Fault::Kill(Target::ApiServer)));
         for fault in &faults {
@@ -138,13 +129,6 @@ fn main() -> anyhow::Result<()> {
             _ => random.f64(),
         });
         faults.iter().rev().for_each(|fault| soak.heal(*fault));
-        if servers > 1
-            && faults
-                .iter()
-                .any(|fault| matches!(fault, Fault::WipeNats(_)))
-        {
-            pause(CATCH_UP_SECONDS);
-        }
     }
     for render in std::mem::take(&mut soak.running) {
         soak.check(&render);

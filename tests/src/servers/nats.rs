@@ -102,8 +102,10 @@ impl Routes {
         );
         let server = |index: usize| {
             let own = routes.0.iter().filter(|([from, _], _)| *from == index);
+            // As in the chart, its own is among them. A server with no data counts its routes to learn the cluster's size.
             let own: Vec<String> = own
                 .map(|(_, proxy)| format!("nats://{}", proxy.address()))
+                .chain([format!("nats://127.0.0.1:{}", ports[index])])
                 .collect();
             // Nothing listens where it says that it does.
             let settings = format!(
