@@ -9,7 +9,6 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 use quatfarm_crd::follow;
-use quatfarm_scene::is_resource_name;
 
 use crate::flags::wrong_call;
 
@@ -32,9 +31,7 @@ pub fn render_name(text: &str) -> anyhow::Result<String> {
 }
 
 fn checked(name: &str) -> anyhow::Result<()> {
-    is_resource_name(name)
-        .then_some(())
-        .ok_or_else(|| wrong_call(format!("{name:?} is not a name in Kubernetes")))
+    quatfarm_crd::check_names([name]).map_err(|error| wrong_call(error.to_string()))
 }
 
 /// Renders, by name or by label.

@@ -1,11 +1,14 @@
 //! A namespace's results, from the stitchers, through the API server's proxy for their Service.
 
-use std::{sync::Mutex, time::Duration};
+use std::{cmp::Reverse, sync::Mutex, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream::BoxStream};
-use http::{Method, Request, Response, StatusCode, header::CONTENT_LENGTH};
+use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
+use http::{
+    Method, Request, Response, StatusCode,
+    header::{CONTENT_LENGTH, CONTENT_TYPE},
+};
 use http_body_util::BodyExt;
 use kube::{Api, Client, ResourceExt, api::ListParams, client::Body};
 use quatfarm_protocol::{Catalog, Contents, Preview, Removal, ResultId, Right, TICKET_HEADER};
@@ -13,7 +16,7 @@ use quatfarm_scene::is_resource_name;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::{Download, JuliaRenderStatus, ResultPass, renders_in};
+use crate::{Download, JuliaRenderStatus, ResultPass, check_names, renders_in};
 
 /// Long enough for a stitcher's pod to be replaced.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -22,6 +25,7 @@ const LONGEST_ANSWER: Duration = Duration::from_secs(600);
 /// The operator gives a namespace its passes a moment after its first render.
 const NEW_PASS: Duration = Duration::from_secs(4);
 const RETRY: Duration = Duration::from_millis(500);
+const NAMESPACES_AT_ONCE: usize = 8;
 
 /// The stitchers have no such file.
 #[derive(Debug, thiserror::Error)]
@@ -61,10 +65,7 @@ impl Archive {
         namespace: &str,
         right: Right,
     ) -> anyhow::Result<Option<Self>> {
-        ensure!(
-            is_resource_name(namespace),
-            "{namespace:?} is not a name in Kubernetes"
-        );
+        check_names([namespace])?;
         let (passes, deadline) = (
             Api::<ResultPass>::namespaced(client.clone(), namespace),
             Instant::now() + NEW_PASS,
@@ -93,7 +94,7 @@ impl Archive {
         }
     }
 
-    pub async fn of_all_namespaces(client: Client) -> anyhow::Result<Vec<Self>> {
+    async fn of_all_namespaces(client: Client) -> anyhow::Result<Vec<Self>> {
         let passes = Api::<ResultPass>::all(client.clone())
             .list(&ListParams::default().fields("metadata.name=read"))
             .await?;
@@ -101,6 +102,36 @@ impl Archive {
             .into_iter()
             .map(|pass| Self::of_pass(client.clone(), pass, Right::Read))
             .collect())
+    }
+
+    /// Of one namespace or of all, and of one name or of all. The newest results come first.
+    pub async fn joint_catalog(
+        client: Client,
+        [namespace, name]: [Option<&str>; 2],
+        on_waiting: Option<fn(&str)>,
+    ) -> anyhow::Result<Catalog> {
+        let archives = match namespace {
+            Some(namespace) => {
+                Vec::from_iter(Self::of_namespace(client, namespace, Right::Read).await?)
+            }
+            None => Self::of_all_namespaces(client).await?,
+        };
+        let parts = archives.into_iter().map(|archive| async move {
+            Self {
+                on_waiting,
+                ..archive
+            }
+            .catalog(name)
+            .await
+        });
+        let mut parts = stream::iter(Vec::from_iter(parts)).buffered(NAMESPACES_AT_ONCE);
+        let mut all = Catalog::default();
+        while let Some(part) = parts.try_next().await? {
+            all.results.extend(part.results);
+            all.usage.extend(part.usage);
+        }
+        all.results.sort_by_key(|result| Reverse(result.stored));
+        Ok(all)
     }
 
     fn of_pass(client: Client, pass: ResultPass, right: Right) -> Self {
@@ -120,38 +151,29 @@ impl Archive {
         }
     }
 
-    pub async fn catalog(&self, name: Option<&str>) -> anyhow::Result<Catalog> {
-        ensure!(
-            name.is_none_or(is_resource_name),
-            "{name:?} is not a name in Kubernetes"
-        );
+    async fn catalog(&self, name: Option<&str>) -> anyhow::Result<Catalog> {
+        check_names(name)?;
         let only = name.map(|name| format!("?name={name}")).unwrap_or_default();
-        self.json(Method::GET, &format!("renders/{}{only}", self.namespace))
-            .await
+        self.get(&format!("renders/{}{only}", self.namespace)).await
     }
 
     pub async fn contents(&self, id: &ResultId) -> anyhow::Result<Contents> {
-        self.json(
-            Method::GET,
-            &format!("renders/{}/{}/contents", folder(id)?, id.hash),
-        )
-        .await
+        self.get(&format!("renders/{}/{}/contents", folder(id)?, id.hash))
+            .await
     }
 
     pub async fn preview(&self, id: &ResultId) -> anyhow::Result<Preview> {
-        self.json(
-            Method::GET,
-            &format!("renders/{}/{}/preview", folder(id)?, id.hash),
-        )
-        .await
+        self.get(&format!("renders/{}/{}/preview", folder(id)?, id.hash))
+            .await
     }
 
-    pub async fn remove(&self, id: &ResultId) -> anyhow::Result<Removal> {
-        self.json(
-            Method::DELETE,
-            &format!("remove/{}/{}", folder(id)?, id.hash),
-        )
-        .await
+    /// They are all of this namespace.
+    pub async fn remove_all(&self, ids: &[ResultId]) -> anyhow::Result<Vec<Removal>> {
+        let (path, ids) = (
+            format!("remove/{}", self.namespace),
+            serde_json::to_vec(ids)?,
+        );
+        json_of(self.ask(Method::DELETE, &path, ids.into()).await?).await
     }
 
     /// A file in the result's folder, from the byte `start` on: how many bytes that is, and those bytes.
@@ -165,6 +187,7 @@ impl Archive {
             .ask(
                 Method::GET,
                 &format!("renders/{}/{file}?start={start}", folder(id)?),
+                Bytes::new(),
             )
             .await?;
         let length = response
@@ -181,18 +204,11 @@ impl Archive {
         ))
     }
 
-    async fn json<T: DeserializeOwned>(&self, method: Method, path: &str) -> anyhow::Result<T> {
-        Ok(serde_json::from_slice(
-            &self
-                .ask(method, path)
-                .await?
-                .into_body()
-                .collect_bytes()
-                .await?,
-        )?)
+    async fn get<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {
+        json_of(self.ask(Method::GET, path, Bytes::new()).await?).await
     }
 
-    async fn ask(&self, method: Method, path: &str) -> anyhow::Result<Response<Body>> {
+    async fn ask(&self, method: Method, path: &str, json: Bytes) -> anyhow::Result<Response<Body>> {
         let (deadline, mut has_said) = (Instant::now() + PATIENCE, false);
         loop {
             let Download {
@@ -210,7 +226,8 @@ impl Archive {
                 .method(&method)
                 .uri(url)
                 .header(TICKET_HEADER, ticket)
-                .body(Body::empty())?;
+                .header(CONTENT_TYPE, "application/json")
+                .body(Body::from(json.clone()))?;
             let response = timeout(LONGEST_ANSWER, self.client.send(request))
                 .await
                 .context("no stitcher answers")??;
@@ -269,19 +286,14 @@ impl Archive {
     }
 }
 
+async fn json_of<T: DeserializeOwned>(response: Response<Body>) -> anyhow::Result<T> {
+    Ok(serde_json::from_slice(
+        &response.into_body().collect_bytes().await?,
+    )?)
+}
+
 /// Its parts go into a URL.
-fn folder(
-    ResultId {
-        namespace,
-        name,
-        hash,
-    }: &ResultId,
-) -> anyhow::Result<String> {
-    match [namespace, name, hash]
-        .into_iter()
-        .find(|part| !is_resource_name(part))
-    {
-        Some(wrong) => bail!("{wrong:?} is not a name in Kubernetes"),
-        None => Ok(format!("{namespace}/{name}")),
-    }
+fn folder(id: &ResultId) -> anyhow::Result<String> {
+    check_names([&*id.namespace, &id.name, &id.hash])?;
+    Ok(format!("{}/{}", id.namespace, id.name))
 }

@@ -117,3 +117,14 @@ pub fn cause(error: &anyhow::Error) -> String {
     }
     parts.join(": ")
 }
+
+/// For names that go into a URL.
+pub fn check_names<'a>(names: impl IntoIterator<Item = &'a str>) -> anyhow::Result<()> {
+    match names
+        .into_iter()
+        .find(|name| !quatfarm_scene::is_resource_name(name))
+    {
+        Some(wrong) => anyhow::bail!("{wrong:?} is not a name in Kubernetes"),
+        None => Ok(()),
+    }
+}

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `GET /renders/<namespace>`: the catalog | The namespace's, to read |
 //! | `GET /renders/<namespace>/<name>/<file>`, or `<hash>/contents` or `<hash>/preview` | That one, or the render's |
-//! | `DELETE /remove/<namespace>/<name>/<hash>` | The namespace's, to delete |
+//! | `DELETE /remove/<namespace>`, with a list of its results | The namespace's, to delete |
 
 use std::time::Duration;
 
@@ -34,7 +34,7 @@ pub fn download_routes(store: Store, queue: Queue, tickets: Tickets) -> Router {
     Router::new()
         .route("/renders/{namespace}", get(catalog))
         .route("/renders/{namespace}/{name}/{*file}", get(download))
-        .route("/remove/{namespace}/{name}/{hash}", delete(remove))
+        .route("/remove/{namespace}", delete(remove))
         .with_state((store, queue, tickets))
 }
 
@@ -139,22 +139,20 @@ async fn download(
 
 async fn remove(
     State((store, queue, tickets)): Desk,
-    Path(id): Path<ResultId>,
+    Path(namespace): Path<String>,
     headers: HeaderMap,
+    Json(ids): Json<Vec<ResultId>>,
 ) -> Answer {
     require(&headers, |ticket| {
-        tickets.admit_to_namespace(&id.namespace, Right::Delete, ticket)
+        tickets.admit_to_namespace(&namespace, Right::Delete, ticket)
+            && ids.iter().all(|id| id.namespace == namespace)
     })?;
-    let removal = store.remove(&id).await.map_err(refusal)?;
+    let removals = store.remove_all(&ids).await;
+    let changed = vec![namespace];
     queue
-        .ask::<Holdings>(
-            &Question::Holdings {
-                changed: vec![id.namespace],
-            },
-            STITCHERS_PATIENCE,
-        )
+        .ask::<Holdings>(&Question::Holdings { changed }, STITCHERS_PATIENCE)
         .await;
-    Ok(Json(removal).into_response())
+    Ok(Json(removals.map_err(refusal)?).into_response())
 }
 
 #[cfg(test)]
@@ -167,16 +165,19 @@ mod tests {
     const KEY: &str = "a key that is long enough";
 
     async fn ask(routes: &Router, file: &str, ticket: Option<&str>) -> (u16, Vec<u8>) {
-        let mut request = match file.strip_prefix("DELETE ") {
-            Some(result) => Request::delete(format!("/remove/{result}")),
-            None => Request::get(format!("/renders/{file}")),
+        let (mut request, body) = match file.strip_prefix("DELETE ") {
+            Some(owner) => (
+                Request::delete("/remove/art").header(CONTENT_TYPE, "application/json"),
+                format!(r#"[{{"namespace": "{owner}", "name": "a", "hash": "11"}}]"#),
+            ),
+            None => (Request::get(format!("/renders/{file}")), String::new()),
         };
         if let Some(ticket) = ticket {
             request = request.header(TICKET_HEADER, ticket);
         }
         let response = routes
             .clone()
-            .oneshot(request.body(Body::empty()).unwrap())
+            .oneshot(request.body(body).unwrap())
             .await
             .unwrap();
         let status = response.status().as_u16();
@@ -262,14 +263,15 @@ mod tests {
         );
         all.push(ticket);
         for (path, admitted) in [
-            ("art", 0),
-            ("art/b/0123456789abcdef.png", 0),
-            ("DELETE art/a/11", 1),
+            ("art", Some(0)),
+            ("art/b/0123456789abcdef.png", Some(0)),
+            ("DELETE art", Some(1)),
+            ("DELETE lab", None),
         ] {
             for (index, ticket) in all.iter().enumerate() {
                 assert_eq!(
                     ask(&routes, path, Some(ticket)).await.0 != 403,
-                    index == admitted,
+                    Some(index) == admitted,
                     "{path} with ticket {index}"
                 );
             }

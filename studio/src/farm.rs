@@ -19,7 +19,7 @@ use kube::{
 };
 use quatfarm_crd::{JuliaRender, JuliaRenderStatus, archive::Archive, renders_in};
 use quatfarm_protocol::{Preview, ResultId};
-use quatfarm_scene::{is_resource_name, read_manifests};
+use quatfarm_scene::read_manifests;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::{sync::OnceCell, time::timeout};
@@ -65,12 +65,7 @@ impl Farm {
 
     /// Both names go into a URL.
     async fn renders(&self, namespace: &str, name: &str) -> anyhow::Result<Api<DynamicObject>> {
-        if let Some(wrong) = [namespace, name]
-            .into_iter()
-            .find(|text| !is_resource_name(text))
-        {
-            return Err(anyhow!("{wrong:?} is not a name in Kubernetes."));
-        }
+        quatfarm_crd::check_names([namespace, name])?;
         Ok(renders_in(self.client().await?, namespace))
     }
 

@@ -21,15 +21,9 @@ use crate::{
 const MOST_LISTED: usize = 300;
 
 pub async fn list(studio: Studio, Query(Scope { namespace }): Query<Scope>) -> Answer<Json<Value>> {
-    let (client, mut results) = (studio.farm.client().await?, Vec::new());
-    let archives = match namespace.is_empty() {
-        true => Archive::of_all_namespaces(client).await?,
-        false => Vec::from_iter(Archive::of_namespace(client, &namespace, Right::Read).await?),
-    };
-    for archive in archives {
-        results.extend(archive.catalog(None).await?.results);
-    }
-    results.sort_by_key(|result| std::cmp::Reverse(result.stored));
+    let namespace = Some(&*namespace).filter(|namespace| !namespace.is_empty());
+    let catalog = Archive::joint_catalog(studio.farm.client().await?, [namespace, None], None);
+    let results = catalog.await?.results;
     Ok(Json(
         json!({"count": results.len(), "results": results[..results.len().min(MOST_LISTED)]}),
     ))

@@ -45,9 +45,11 @@ spec:
     - {name: renders, expression: "authorizer.group('quatfarm.dev').resource('juliarenders').namespace(variables.parts[2])"}
   validations:
     - expression: >-
-        object.path.matches('^/(renders|remove)(/[a-z0-9][-a-z0-9.]*){1,4}$') && (size(variables.parts) == 3
+        object.path.matches('^/(renders|remove)(/[a-z0-9][-a-z0-9.]*){1,4}$') && (variables.parts[1] == 'remove'
+        ? variables.renders.check('delete')
+        : size(variables.parts) == 3
         ? variables.renders.check('list')
-        : variables.renders.name(variables.parts[3]).check(variables.parts[1] == 'remove' ? 'delete' : 'get')).allowed()
+        : variables.renders.name(variables.parts[3]).check('get')).allowed()
       reason: Forbidden
       message: only those who may list, get or delete a namespace's JuliaRenders may do so with its results
 ---

@@ -6,12 +6,12 @@ pub mod remove;
 mod table;
 pub mod usage;
 
-use std::{cmp::Reverse, path::Path, time::Duration};
+use std::{path::Path, time::Duration};
 
 use anyhow::{Context, ensure};
 use bytes::Bytes;
 use clap::builder::BoolishValueParser;
-use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
+use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use jiff::{Span, SpanRelativeTo};
 use kube::Client;
 use quatfarm_crd::archive::{Archive, NotStored};
@@ -19,8 +19,6 @@ use quatfarm_protocol::{Catalog, Contents, Removal, ResultId, Right, StoredResul
 use quatfarm_store::{Store, StoreError, keys};
 
 use crate::cluster::ClusterFlags;
-
-const NAMESPACES_AT_ONCE: usize = 8;
 
 #[derive(clap::Args)]
 pub struct ResultFlags {
@@ -98,27 +96,12 @@ impl Results {
                     .await?
             }
             (Way::Farm(client), namespace) => {
-                let archives = match namespace {
-                    Some(namespace) => Vec::from_iter(
-                        Archive::of_namespace(client.clone(), namespace, Right::Read).await?,
-                    ),
-                    None => Archive::of_all_namespaces(client.clone()).await?,
-                };
-                let parts = stream::iter(archives)
-                    .map(async |archive| patient(archive).catalog(name).await)
-                    .buffered(NAMESPACES_AT_ONCE);
-                let join = async |mut all: Catalog, part: Catalog| {
-                    all.results.extend(part.results);
-                    all.usage.extend(part.usage);
-                    Ok(all)
-                };
-                parts.try_fold(Catalog::default(), join).await?
+                Archive::joint_catalog(client.clone(), [namespace, name], Some(say_waiting)).await?
             }
         };
         catalog
             .results
             .retain(|result| names.is_empty() || names.contains(&result.id.name));
-        catalog.results.sort_by_key(|result| Reverse(result.stored));
         Ok(catalog)
     }
 
@@ -153,13 +136,13 @@ impl Results {
     }
 }
 
-fn patient(archive: Archive) -> Archive {
-    archive.patient(|cause| say!("waiting for a stitcher: {cause}"))
+fn say_waiting(cause: &str) {
+    say!("waiting for a stitcher: {cause}");
 }
 
 impl From<Archive> for Source {
     fn from(archive: Archive) -> Self {
-        Self::Farm(Box::new(patient(archive)))
+        Self::Farm(Box::new(archive.patient(say_waiting)))
     }
 }
 
@@ -186,10 +169,10 @@ impl Source {
         }
     }
 
-    pub async fn remove(&self, id: &ResultId) -> anyhow::Result<Removal> {
+    pub async fn remove_all(&self, ids: &[ResultId]) -> anyhow::Result<Vec<Removal>> {
         match self {
-            Self::Store(store) => Ok(store.remove(id).await?),
-            Self::Farm(archive) => archive.remove(id).await,
+            Self::Store(store) => Ok(store.remove_all(ids).await?),
+            Self::Farm(archive) => archive.remove_all(ids).await,
         }
     }
 }

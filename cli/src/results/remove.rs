@@ -7,16 +7,16 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::DecimalBytes;
 use kube::{Api, ResourceExt};
 use quatfarm_crd::JuliaRender;
-use quatfarm_protocol::{Right, StoredResult, seconds_since_1970};
+use quatfarm_protocol::{ResultId, Right, StoredResult, seconds_since_1970};
 
 use super::{ResultFlags, Results, parse_age, parse_hash, table};
 use crate::{cluster::render_name, flags::wrong_call, progress::progress_bar};
 
-const RESULTS_AT_ONCE: usize = 16;
+/// The store has each of them open at once, and the progress bar moves between calls.
+const FILES_IN_A_CALL: u32 = 400;
 
 #[derive(clap::Args)]
 pub struct RmArgs {
@@ -147,29 +147,73 @@ async fn remove(results: &Results, doomed: &[StoredResult], is_agreed: bool) -> 
         );
     }
     let (bar, mut gone, mut bytes) = (progress_bar("deleting", doomed.len() as u64), 0, 0);
-    let removals = stream::iter(doomed).map(async |StoredResult { id, .. }| {
-        sources[&id.namespace]
-            .remove(id)
-            .await
-            .map(|removal| (id, removal))
-            .context(id.name.clone())
-    });
-    let mut removals = removals.buffer_unordered(RESULTS_AT_ONCE);
-    while let Some((id, removal)) = removals.try_next().await? {
-        if removal.left > 0 {
-            bar.suspend(|| {
-                say!(
-                    "warning: {} {}: left {} file(s) that Quatfarm did not write",
-                    id.name,
-                    id.hash,
-                    removal.left
-                )
-            });
+    for ids in calls(doomed) {
+        let removals = sources[&ids[0].namespace].remove_all(&ids).await?;
+        for (id, removal) in ids.iter().zip(removals) {
+            if removal.left > 0 {
+                bar.suspend(|| {
+                    say!(
+                        "warning: {} {}: left {} file(s) that Quatfarm did not write",
+                        id.name,
+                        id.hash,
+                        removal.left
+                    )
+                });
+            }
+            (gone, bytes) = (gone + usize::from(removal.bytes > 0), bytes + removal.bytes);
         }
-        (gone, bytes) = (gone + usize::from(removal.bytes > 0), bytes + removal.bytes);
-        bar.inc(1);
+        bar.inc(ids.len() as u64);
     }
     bar.finish_and_clear();
     say!("deleted {}", count_text(gone, bytes));
     Ok(())
+}
+
+/// Each is of one namespace.
+fn calls(doomed: &[StoredResult]) -> Vec<Vec<ResultId>> {
+    let (mut sorted, mut files) = (Vec::from_iter(doomed), 0);
+    sorted.sort_by_key(|result| &result.id.namespace);
+    let calls = sorted.chunk_by(|last, next| {
+        files += last.frames.map_or(1, |(count, _)| count);
+        let goes_on = files < FILES_IN_A_CALL && last.id.namespace == next.id.namespace;
+        files *= u32::from(goes_on);
+        goes_on
+    });
+    Vec::from_iter(calls.map(|call| call.iter().map(|result| result.id.clone()).collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use quatfarm_scene::Format;
+
+    use super::*;
+
+    #[test]
+    fn a_call_keeps_to_one_namespace_and_ends_with_its_share_of_files() {
+        let result = |number: usize| StoredResult {
+            id: ResultId {
+                namespace: ["art", "lab"][number % 2].into(),
+                name: number.to_string(),
+                hash: String::new(),
+            },
+            stored: 0,
+            bytes: 0,
+            format: Format::Png,
+            frames: (number == 5).then_some((1000, 0)),
+            size: None,
+            cost: None,
+        };
+        let calls = calls(&Vec::from_iter((0..1000).map(result)));
+        let shapes = calls.iter().map(|ids| (&*ids[0].namespace, ids.len()));
+        assert_eq!(
+            Vec::from_iter(shapes),
+            [
+                ("art", 400),
+                ("art", 100),
+                ("lab", 3),
+                ("lab", 400),
+                ("lab", 97)
+            ]
+        );
+    }
 }

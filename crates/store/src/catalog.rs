@@ -139,8 +139,12 @@ impl Store {
             }
         }
         let picture = |object: ObjectMeta| match self.keys.entry(&object.location)? {
-            Entry::Picture { format, frame, .. } => Some((object, format, frame)),
-            Entry::Usage(_) => None,
+            Entry::Picture {
+                id: found,
+                format,
+                frame,
+            } if found == *id => Some((object, format, frame)),
+            _ => None,
         };
         let mut pictures: Vec<_> = objects.into_iter().filter_map(picture).collect();
         pictures.sort_by_key(|(.., frame)| *frame);
@@ -201,6 +205,15 @@ impl Store {
             }
         }
         Ok(None)
+    }
+
+    /// As [`Store::remove`], many at once.
+    pub async fn remove_all(&self, ids: &[ResultId]) -> Result<Vec<Removal>, StoreError> {
+        let removals = Vec::from_iter(ids.iter().map(|id| self.remove(id)));
+        stream::iter(removals)
+            .buffered(READS_AT_ONCE)
+            .try_collect()
+            .await
     }
 
     /// Deletes the pictures that carry a manifest. The records of what they cost stay.

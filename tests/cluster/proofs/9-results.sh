@@ -33,7 +33,9 @@ for command in ls usage "get knot-0 --hash $hash" 'rm knot-0 --yes'; do
 done
 expect "a viewer cannot remove it" refused 'the role edit has that right' as ada rm knot-0 -n art --yes
 pass_of() { echo "Quatfarm-Ticket: $(art get resultpass "$1" -o 'jsonpath={.spec.ticket}')"; }
-expect "even with an editor's pass" is 403 by_proxy ada "remove/art/knot-0/$hash" -X DELETE -H "$(pass_of delete)"
+remove_nothing() { by_proxy "$1" remove/art -X DELETE -H "$(pass_of delete)" --json '[]'; }
+expect "even with an editor's pass" is 403 remove_nothing ada
+expect "which serves the editor" is 200 remove_nothing eve
 expect "and a viewer's pass lists nothing for another team" is 403 by_proxy bob renders/art -H "$(pass_of read)"
 expect "though it does for the viewer" is 200 by_proxy ada renders/art -H "$(pass_of read)"
 expect "an editor prunes it" quietly as eve prune -n art --orphans --yes
