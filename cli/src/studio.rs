@@ -31,6 +31,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             cost: Some(f64::INFINITY),
             ..Options::default()
         })?,
+        namespace: cluster.namespace.clone(),
         cluster_flags: cluster.for_another_command(),
         connect: Box::new(move || Box::pin(cluster.clone().connect())),
     };

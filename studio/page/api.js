@@ -38,5 +38,5 @@ export async function callWithConsent(path, body, method = 'POST') {
  */
 export const picture = async (order, signal) => createImageBitmap(await (await send('picture', 'POST', order, signal)).blob());
 
-/** @type {{ schema: Json, palettes: Record<string, Json[]>, looks: { name: string, spec: Json }[] }} */
-export const { schema, palettes, looks } = await call('start');
+/** @type {{ schema: Json, palettes: Record<string, Json[]>, looks: { name: string, spec: Json }[], firstNamespace: string }} */
+export const { schema, palettes, looks, firstNamespace } = await call('start');

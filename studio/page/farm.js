@@ -1,6 +1,6 @@
 // The farm view: a card for each render, with its picture as the rows arrive.
 
-import { call } from './api.js';
+import { call, firstNamespace } from './api.js';
 import { actionButton, arrange, editButton, specAt, titleOf } from './cards.js';
 import { ask, byId, element, oneAtATime, pause, say, watchSight } from './dom.js';
 import * as gallery from './gallery.js';
@@ -128,6 +128,7 @@ async function refresh() {
 }
 
 export function start() {
+  namespace.value = firstNamespace;
   const follow = oneAtATime(async () => {
     if (byId('farm').hidden) return;
     if (!document.hidden) await refresh();

@@ -8,8 +8,8 @@ use glam::{DVec2, DVec3};
 use quatfarm_scene::{Fractal, Frame, Light, Scene};
 
 use crate::{
-    gesture::{Stage, significant},
     probe::{Eye, Probe, lattice},
+    stage::{Stage, significant},
 };
 
 /// Ten steps are a millionfold.

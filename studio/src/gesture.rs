@@ -1,27 +1,18 @@
 //! What a drag or a click does to the camera or to a light. The camera never ends inside the solid, or under the floor.
 
-use std::f64::consts::PI;
-
-use anyhow::{Context, bail};
+use anyhow::Context;
 use axum::Json;
-use glam::{DQuat, DVec2, DVec3};
-use quatfarm_scene::{Camera, Frame, Light, Orbit, Scene};
+use quatfarm_scene::{Camera, Frame, Scene};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
     dive,
     failure::{Answer, off_thread},
-    probe::{Eye, Probe, lattice},
+    lights,
+    stage::{Stage, significant},
     view::View,
 };
-
-const STEEPEST: f64 = 89.5;
-/// The camera keeps this share of its distance clear around it.
-const ELBOW_ROOM: f64 = 0.004;
-/// Once the surface is this much nearer than the target, a zoom aims at it, so that later drags suit its scale.
-const NEAR_SURFACE: f64 = 0.4;
-const FIT_MARGIN: f64 = 1.1;
 
 /// Points are in the picture, from (0, 0) at its top left to (1, 1).
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -51,7 +42,7 @@ pub enum Gesture {
         detail: bool,
     },
     Fit,
-    /// To a place as in [`light_handles`].
+    /// To a place as in [`lights::handles`].
     Light {
         index: usize,
         at: [f64; 2],
@@ -70,234 +61,36 @@ pub async fn make(Json(request): Json<Request>) -> Answer<Json<Value>> {
     off_thread(move || Ok(Json(changes(&request.view, request.gesture)?))).await
 }
 
-/// A frame, both as it is seen and as it is written.
-pub struct Stage {
-    pub frame: Frame,
-    pub eye: Eye,
-    pub probe: Probe,
-    pub written: Scene,
-    /// Undoes a turntable's turn.
-    unturn: DQuat,
-}
-
-impl Stage {
-    pub fn new(view: &View) -> anyhow::Result<Self> {
-        let film = view.film()?;
-        let (frame, written) = (film.frame(view.frame)?, view.written(&film));
-        let mut placed = written.camera.clone();
-        placed.place();
-        let attitude = |camera: &Camera| {
-            let [right, up, back] = camera.axes();
-            DQuat::from_rotation_axes(right, up, back)
-        };
-        let unturn = attitude(&placed) * attitude(&frame.camera).inverse();
-        Ok(Self {
-            eye: Eye::of(&frame),
-            probe: Probe::new(&frame.fractal),
-            frame,
-            written,
-            unturn,
-        })
-    }
-
-    pub fn with_iterations(&self, iterations: u32) -> Self {
-        let mut written = self.written.clone();
-        written.fractal.iterations = iterations;
-        Self {
-            probe: Probe::new(&written.fractal),
-            written,
-            frame: self.frame.clone(),
-            ..*self
+fn after(stage: &Stage, gesture: Gesture) -> anyhow::Result<Scene> {
+    let (view, mut scene) = (stage.eye.view, stage.written.clone());
+    match gesture {
+        Gesture::Orbit { across, up } => return stage.orbit(across, up),
+        Gesture::Pan { across, down } => {
+            let shift = (view.up * down - view.right * across)
+                * stage.eye.size.y
+                * view.origin.distance(stage.target());
+            return stage.moved(view.origin + shift, stage.target() + shift);
         }
-    }
-
-    fn target(&self) -> DVec3 {
-        self.frame.camera.look_at.into()
-    }
-
-    fn surface_at(&self, point: [f64; 2]) -> anyhow::Result<DVec3> {
-        self.eye
-            .hit(&self.probe, point.into())
-            .context("There is no surface there.")
-    }
-
-    /// The written scene with its camera at `position`, or as much further back as it needs to be clear.
-    pub fn moved(&self, position: DVec3, target: DVec3) -> anyhow::Result<Scene> {
-        let (probe, offset) = (&self.probe, position - target);
-        let mut offsets = (0..200).map(|step| offset * 1.06f64.powi(step));
-        let offset = offsets
-            .find(|offset| probe.room(target + *offset) > ELBOW_ROOM * offset.length())
-            .context("There is no room there.")?;
-
-        // Short numbers, to a millionth of the view.
-        let unit = 10f64.powf(6.0 - (offset.length() * self.eye.size.y).log10().ceil());
-        let tidy = |vector: DVec3| (vector * unit).round() / unit + 0.0;
-        let mut scene = self.written.clone();
-        let camera = &mut scene.camera;
-        let (pole, position) = (camera.pole(), tidy(target + self.unturn * offset));
-        camera.look_at = tidy(target).into();
-        match camera.orbit {
-            None => camera.position = position.into(),
-            Some(before) => {
-                let new = Orbit::of(
-                    &Camera {
-                        position: (DVec3::from(camera.look_at) + self.unturn * offset).into(),
-                        ..camera.clone()
-                    },
-                    pole,
-                );
-                let degrees = |angle: f64| (angle * 1e3).round() / 1e3 + 0.0;
-                camera.orbit = Some(Orbit {
-                    azimuth: degrees(
-                        new.azimuth + 360.0 * ((before.azimuth - new.azimuth) / 360.0).round(),
-                    ),
-                    elevation: degrees(new.elevation),
-                    distance: tidy(DVec3::X * new.distance).x,
-                    roll: before.roll,
-                });
+        Gesture::Zoom { factor } => return stage.zoom(factor),
+        Gesture::Aim { at } => return stage.moved(view.origin, stage.surface_at(at)?),
+        Gesture::Dive { at, detail } => return dive::towards(stage, at.into(), detail),
+        Gesture::Fit => return stage.fit(),
+        Gesture::Focus { at } => {
+            let depth = (stage.surface_at(at)? - view.origin).dot(view.forward);
+            scene.camera.focus = significant(depth);
+            if scene.camera.aperture == 0.0 {
+                scene.camera.aperture = significant(depth * stage.eye.size.y / 60.0);
             }
         }
-        Ok(scene)
-    }
-
-    fn orbit(&self, across: f64, up: f64) -> anyhow::Result<Scene> {
-        let (pole, offset) = (
-            self.unturn.inverse() * self.written.camera.pole(),
-            self.eye.view.origin - self.target(),
-        );
-        let elevation = 90.0 - offset.angle_between(pole).to_degrees();
-        let rise = (elevation + up).clamp(-STEEPEST, STEEPEST) - elevation;
-        let level_axis = offset.cross(pole).normalize_or(-self.eye.view.right);
-        let turn = DQuat::from_axis_angle(pole, across.to_radians())
-            * DQuat::from_axis_angle(level_axis, rise.to_radians());
-        self.moved(self.target() + turn * offset, self.target())
-    }
-
-    fn zoom(&self, factor: f64) -> anyhow::Result<Scene> {
-        let (origin, forward) = (self.eye.view.origin, self.eye.view.forward);
-        let distance = origin.distance(self.target());
-        let surface = self
-            .eye
-            .hit(&self.probe, DVec2::splat(0.5))
-            .map_or(distance, |hit| origin.distance(hit).min(distance));
-        if factor >= 1.0 {
-            return self.moved(self.target() - forward * distance * factor, self.target());
+        Gesture::Light { index, at } => {
+            let light = scene
+                .lights
+                .get_mut(index)
+                .context("There is no such light.")?;
+            lights::drag(light, &stage.written.camera, at);
         }
-        let target = if surface * factor < NEAR_SURFACE * distance {
-            origin + forward * surface
-        } else {
-            self.target()
-        };
-        self.moved(origin + forward * surface * (1.0 - factor), target)
     }
-
-    fn fit(&self) -> anyhow::Result<Scene> {
-        let quatfarm_scene::View {
-            right, up, forward, ..
-        } = self.eye.view;
-        let sides = [
-            (right, up, forward),
-            (up, forward, right),
-            (forward, right, up),
-        ];
-        let rays = sides.into_iter().flat_map(|(a, b, along)| {
-            lattice(40).flat_map(move |point| {
-                [along, -along].map(|along| {
-                    (
-                        4.0 * (a * (point.x - 0.5) + b * (point.y - 0.5)) - 3.0 * along,
-                        along,
-                    )
-                })
-            })
-        });
-        let points: Vec<_> = rays
-            .filter_map(|(origin, direction)| self.probe.march(origin, direction, 0.004))
-            .collect();
-        if points.is_empty() {
-            bail!("This slice of the set is empty. Try fewer iterations, or a slice nearer 0.");
-        }
-        let middle = |axis: DVec3| {
-            let along = points.iter().map(|point| point.dot(axis));
-            axis * (along.clone().fold(f64::MAX, f64::min) + along.fold(f64::MIN, f64::max)) / 2.0
-        };
-        let target = middle(right) + middle(up) + middle(forward);
-        let needed = |point: &DVec3| {
-            let from = *point - target;
-            (DVec2::new(from.dot(right), from.dot(up)).abs() * 2.0 * FIT_MARGIN / self.eye.size)
-                .max_element()
-                - from.dot(forward)
-        };
-        self.moved(
-            target - forward * points.iter().map(needed).fold(0.0, f64::max),
-            target,
-        )
-    }
-
-    fn after(&self, gesture: Gesture) -> anyhow::Result<Scene> {
-        let (view, mut scene) = (self.eye.view, self.written.clone());
-        match gesture {
-            Gesture::Orbit { across, up } => return self.orbit(across, up),
-            Gesture::Pan { across, down } => {
-                let shift = (view.up * down - view.right * across)
-                    * self.eye.size.y
-                    * view.origin.distance(self.target());
-                return self.moved(view.origin + shift, self.target() + shift);
-            }
-            Gesture::Zoom { factor } => return self.zoom(factor),
-            Gesture::Aim { at } => return self.moved(view.origin, self.surface_at(at)?),
-            Gesture::Dive { at, detail } => return dive::towards(self, at.into(), detail),
-            Gesture::Fit => return self.fit(),
-            Gesture::Focus { at } => {
-                let depth = (self.surface_at(at)? - view.origin).dot(view.forward);
-                scene.camera.focus = significant(depth);
-                if scene.camera.aperture == 0.0 {
-                    scene.camera.aperture = significant(depth * self.eye.size.y / 60.0);
-                }
-            }
-            Gesture::Light { index, at } => {
-                let light = scene
-                    .lights
-                    .get_mut(index)
-                    .context("There is no such light.")?;
-                let (centre, [right, up, back]) = frame_of(light, &self.written.camera);
-                let handle = DVec2::from(at).clamp_length_max(1.0);
-                let (aside, angle) = (handle.normalize_or_zero(), PI * handle.length());
-                let direction = (right * aside.x - up * aside.y) * angle.sin() + back * angle.cos();
-                let offset = direction * centre.distance(light.position.into());
-                light.position = (centre + offset.map(significant)).into();
-            }
-        }
-        Ok(scene)
-    }
-}
-
-/// To four digits.
-pub fn significant(number: f64) -> f64 {
-    format!("{number:.3e}").parse().unwrap_or(number)
-}
-
-/// The point around which a light is dragged, and the camera's axes in the terms of its position.
-fn frame_of(light: &Light, camera: &Camera) -> (DVec3, [DVec3; 3]) {
-    let mut camera = if light.follows_camera {
-        Camera::default()
-    } else {
-        camera.clone()
-    };
-    camera.place();
-    (camera.look_at.into(), camera.axes())
-}
-
-/// Each light's place in a unit disc, whose middle is behind the camera and whose rim is behind the solid.
-pub fn light_handles(scene: &Scene) -> Vec<[f64; 2]> {
-    let handle = |light: &Light| {
-        let (centre, [right, up, back]) = frame_of(light, &scene.camera);
-        let direction = (DVec3::from(light.position) - centre).normalize_or(back);
-        (DVec2::new(direction.dot(right), -direction.dot(up)).normalize_or(DVec2::X)
-            * direction.angle_between(back)
-            / PI)
-            .into()
-    };
-    scene.lights.iter().map(handle).collect()
+    Ok(scene)
 }
 
 /// A drag that would end in a refused frame goes only part of its way.
@@ -305,17 +98,20 @@ fn changes(view: &View, gesture: Gesture) -> anyhow::Result<Value> {
     let stage = Stage::new(view)?;
     let mut outcome = Err(anyhow::anyhow!("The camera cannot go there."));
     for share in (1..=16).rev().map(|step| f64::from(step) / 16.0) {
-        let mut scene = stage.after(match gesture {
-            Gesture::Orbit { across, up } => Gesture::Orbit {
-                across,
-                up: up * share,
+        let mut scene = after(
+            &stage,
+            match gesture {
+                Gesture::Orbit { across, up } => Gesture::Orbit {
+                    across,
+                    up: up * share,
+                },
+                Gesture::Pan { across, down } => Gesture::Pan {
+                    across,
+                    down: down * share,
+                },
+                other => other,
             },
-            Gesture::Pan { across, down } => Gesture::Pan {
-                across,
-                down: down * share,
-            },
-            other => other,
-        })?;
+        )?;
         if !matches!(gesture, Gesture::Focus { .. }) {
             keep_the_lens(&mut scene, &stage.written.camera);
         }
@@ -363,9 +159,11 @@ fn difference(old: &Value, new: Value) -> Value {
 
 #[cfg(test)]
 pub mod tests {
+    use glam::DVec2;
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
+    use crate::probe::lattice;
 
     fn merge(into: &mut Value, changes: Value) {
         match changes {
@@ -476,7 +274,7 @@ pub mod tests {
                 },
             )
             .unwrap();
-            let handles = light_handles(&Stage::new(&view).unwrap().written);
+            let handles = lights::handles(&Stage::new(&view).unwrap().written);
             assert!(
                 DVec2::from(handles[1]).distance(DVec2::new(-0.6, 0.2)) < 1e-3,
                 "{handles:?}"

@@ -8,9 +8,11 @@ mod farm;
 mod gallery;
 mod gesture;
 mod guard;
+mod lights;
 mod page;
 mod picture;
 mod probe;
+mod stage;
 mod tasks;
 mod view;
 mod yaml;
@@ -48,6 +50,8 @@ pub struct Settings {
     pub engine: Engine,
     /// Called when the page first needs the cluster.
     pub connect: Connect,
+    /// The one that the farm view opens on. Unset means all.
+    pub namespace: Option<String>,
     /// What makes `quatfarm get` use that cluster.
     pub cluster_flags: Vec<OsString>,
 }
@@ -58,6 +62,7 @@ struct Shared {
     file: Mutex<Option<PathBuf>>,
     tasks: tasks::Tasks,
     farm: farm::Farm,
+    first_namespace: String,
 }
 
 type Studio = axum::extract::State<Arc<Shared>>;
@@ -85,6 +90,7 @@ pub async fn listen(
         file: Mutex::new(file),
         tasks: tasks::Tasks::new(settings.cluster_flags),
         farm: farm::Farm::new(settings.connect),
+        first_namespace: settings.namespace.unwrap_or_default(),
     };
     let routes = Router::new()
         .route("/start", get(view::start))

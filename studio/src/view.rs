@@ -10,8 +10,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
+    Studio,
     failure::{Answer, off_thread},
-    gesture::light_handles,
+    lights,
 };
 
 macro_rules! examples {
@@ -65,7 +66,7 @@ impl View {
 }
 
 /// What the page needs once.
-pub async fn start() -> Answer<Json<Value>> {
+pub async fn start(studio: Studio) -> Answer<Json<Value>> {
     let names = &SPEC_SCHEMA["properties"]["material"]["properties"]["palette"]["properties"]["name"]
         ["enum"];
     let mut palettes = BTreeMap::new();
@@ -80,7 +81,7 @@ pub async fn start() -> Answer<Json<Value>> {
         looks.push(json!({"name": name, "spec": documents(text)?[0]["spec"]}));
     }
     Ok(Json(
-        json!({"schema": *SPEC_SCHEMA, "palettes": palettes, "looks": looks}),
+        json!({"schema": *SPEC_SCHEMA, "palettes": palettes, "looks": looks, "firstNamespace": studio.first_namespace}),
     ))
 }
 
@@ -92,7 +93,7 @@ pub async fn check(Json(view): Json<View>) -> Answer<Json<Value>> {
         Ok(Json(match film {
             Ok(film) => {
                 let scene = view.written(&film);
-                json!({"problems": [], "lights": light_handles(&scene), "values": scene})
+                json!({"problems": [], "lights": lights::handles(&scene), "values": scene})
             }
             Err(refusal) => {
                 let problems = refusal

@@ -48,6 +48,7 @@ asUser('eve', 'a running render shows its rows, and can be suspended, resumed an
 });
 
 asUser('ada', 'a viewer sees the gallery, downloads a result and opens it, and changes nothing', async ({ page, folder }) => {
+  assert.equal(await page.inputValue('#namespace'), 'art');
   const stored = card(page, 'gallery', 'knot-2');
   await stored.getByText('320 × 240').waitFor();
   await stored.scrollIntoViewIfNeeded();

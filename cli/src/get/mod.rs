@@ -24,7 +24,7 @@ use crate::{
     flags::wrong_call,
     output::names_a_folder,
     progress::progress_bar,
-    results::{ResultFlags, Source, is_not_stored, parse_hash},
+    results::{ResultFlags, Results, Source, is_not_stored, parse_hash},
     signals,
 };
 
@@ -68,19 +68,19 @@ async fn get_all(args: &Args) -> anyhow::Result<()> {
             names.len()
         )));
     }
-    let client = match args.hash.is_some() || args.results.store.is_some() {
-        true => None,
-        false => Some(args.results.cluster.clone().connect().await?),
-    };
+    let results = args.results.open(false).await?;
+    let client = results.client().filter(|_| args.hash.is_none());
     let mut failures = 0;
     for name in &names {
-        let outcome = match &client {
-            None => get_stored(args, name, target).await,
+        let outcome = match client {
+            None => get_stored(&results, args.hash.as_deref(), name, target).await,
             Some(client) if args.partial => get_partial(client, name, target).await,
             Some(client) => match get_live(client, name, target).await {
-                Err(error) if error.is::<NoSuchRender>() => get_stored(args, name, target)
-                    .await
-                    .map_err(|cause| cause.context(error)),
+                Err(error) if error.is::<NoSuchRender>() => {
+                    get_stored(&results, args.hash.as_deref(), name, target)
+                        .await
+                        .map_err(|cause| cause.context(error))
+                }
                 outcome => outcome,
             },
         };
@@ -101,15 +101,17 @@ async fn get_all(args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn get_stored(args: &Args, name: &str, target: Target<'_>) -> anyhow::Result<()> {
-    let results = args.results.open(false).await?;
-    let found = results
-        .matching(&[name.into()], args.hash.as_deref())
-        .await?;
+async fn get_stored(
+    results: &Results,
+    hash: Option<&str>,
+    name: &str,
+    target: Target<'_>,
+) -> anyhow::Result<()> {
+    let found = results.matching(&[name.into()], hash).await?;
     let id = match &found[..] {
         [] => bail!(
             "{name} has no {}stored result in {}",
-            if args.hash.is_some() { "such " } else { "" },
+            if hash.is_some() { "such " } else { "" },
             results.place()
         ),
         [only] => only.id.clone(),

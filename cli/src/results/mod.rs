@@ -81,6 +81,14 @@ impl ResultFlags {
 }
 
 impl Results {
+    /// Unless the way is straight to the store.
+    pub fn client(&self) -> Option<&Client> {
+        match &self.way {
+            Way::Store(_) => None,
+            Way::Farm(client) => Some(client),
+        }
+    }
+
     /// Of these names, or else of all. The newest results come first.
     pub async fn catalog(&self, names: &[String]) -> anyhow::Result<Catalog> {
         let name = if let [only] = names {

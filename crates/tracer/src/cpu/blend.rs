@@ -6,7 +6,8 @@ use quatfarm_scene::Channel;
 use super::{
     Kernel,
     blocks::Pixel,
-    lanes::{Lanes, Machine, Mask, Triple, lanes_of, vectorized},
+    lanes::{Lanes, Machine, Mask, lanes_of, vectorized},
+    triple::Triple,
 };
 use crate::{film::Film, patch::Patch, rules::NO_DEPTH};
 

@@ -8,10 +8,11 @@ use fearless_simd::prelude::*;
 use super::{
     Kernel,
     camera::Squares,
-    lanes::{Lanes, Machine, Mask, Triple, vectorized},
+    lanes::{Lanes, Machine, Mask, vectorized},
     ray::MISS,
     shade::Shaded,
     surface::Surface,
+    triple::Triple,
 };
 use crate::{
     rules::{BEYOND, DARK, LEVELS, SUSPECT_GAP, SUSPECT_LEVELS, WITHIN_PAIRS},

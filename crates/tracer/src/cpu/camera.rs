@@ -10,10 +10,11 @@ use glam::DVec2;
 use super::{
     Kernel,
     blocks::Batch,
-    lanes::{Lanes, Machine, Triple, vectorized},
+    lanes::{Lanes, Machine, vectorized},
     ray::{MISS, Rays},
     step::Kind,
     surface::Surface,
+    triple::Triple,
 };
 use crate::{
     TraceError, prepared::PreparedScene, rules::BEYOND, sampling, step_constants::FIRST_BALL,

@@ -6,8 +6,9 @@ use quatfarm_scene::{Channel, GradientShape, ToneCurve};
 use super::{
     Kernel,
     blocks::{Blocks, Pixel},
-    lanes::{Lanes, Machine, Mask, Triple, lanes_of, vectorized},
+    lanes::{Lanes, Machine, Mask, lanes_of, vectorized},
     ray::MISS,
+    triple::Triple,
 };
 use crate::{
     film::DITHER,

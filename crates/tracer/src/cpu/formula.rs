@@ -1,6 +1,9 @@
 //! The formulas z^2 + c and z^3 + c, on twice z, which saves most factors 2. Twin of formula.wgsl.
 
-use super::lanes::{Float, Lanes, Machine, Triple};
+use super::{
+    lanes::{Float, Lanes, Machine},
+    triple::Triple,
+};
 
 #[derive(Clone, Copy)]
 pub struct Orbit<M: Machine> {

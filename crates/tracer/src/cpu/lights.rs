@@ -5,9 +5,10 @@ use std::f64::consts::PI;
 use glam::DVec2;
 
 use super::{
-    lanes::{Lanes, Machine, Mask, Triple},
+    lanes::{Lanes, Machine, Mask},
     material::Material,
     ray::MISS,
+    triple::Triple,
 };
 use crate::{
     lighting::{Emitter, Lighting, mean},

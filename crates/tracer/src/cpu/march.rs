@@ -8,11 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use fearless_simd::prelude::*;
 
 use super::{
-    lanes::{Float, Lanes, Machine, Mask, Triple, vectorized},
+    lanes::{Float, Lanes, Machine, Mask, vectorized},
     orbit::{Estimate, FAR, OrbitEnd, Set},
     queue::*,
     ray::Rays,
     step::{Kind, Progress, step},
+    triple::Triple,
 };
 use crate::{TraceError, step_constants::MOST_STEPS};
 

@@ -4,7 +4,10 @@ use std::f64::consts::FRAC_1_PI;
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{Lanes, Machine, Triple};
+use super::{
+    lanes::{Lanes, Machine},
+    triple::Triple,
+};
 use crate::{
     lighting::{Lighting, SOLID},
     rules::{

@@ -24,6 +24,7 @@ mod shade;
 mod shadow;
 mod step;
 mod surface;
+mod triple;
 mod vertex;
 
 use std::sync::atomic::AtomicBool;

@@ -6,10 +6,11 @@ use quatfarm_scene::Gap;
 use super::{
     Kernel,
     blocks::Batch,
-    lanes::{Lanes, Machine, Triple, vectorized},
+    lanes::{Lanes, Machine, vectorized},
     orbit::{FAR, MOST_SIDE_BY_SIDE, Set},
     shade::Light,
     surface::Surface,
+    triple::Triple,
 };
 use crate::{
     TraceError,

@@ -7,7 +7,8 @@ use quatfarm_scene::{Fractal, Gap};
 
 use super::{
     formula::{Formula, Orbit, with_formula},
-    lanes::{Lanes, Machine, Mask, Triple, vectorized},
+    lanes::{Lanes, Machine, Mask, vectorized},
+    triple::Triple,
 };
 use crate::{
     prepared::PreparedScene,

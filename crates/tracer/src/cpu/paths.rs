@@ -6,13 +6,14 @@ use fearless_simd::prelude::*;
 use super::{
     Kernel,
     blocks::Batch,
-    lanes::{Lanes, Machine, Triple, lanes_of, vectorized},
+    lanes::{Lanes, Machine, lanes_of, vectorized},
     lights::{self, Aim},
     material::{Finish, Material},
     ray::{MISS, Rays},
     shade::{Light, Shaded},
     step::Kind,
     surface::Surface,
+    triple::Triple,
     vertex::{Paths, floor_way},
 };
 use crate::{

@@ -3,7 +3,10 @@
 use glam::DVec3;
 use quatfarm_scene::Fractal;
 
-use super::lanes::{Lanes, Machine, Mask, Triple};
+use super::{
+    lanes::{Lanes, Machine, Mask},
+    triple::Triple,
+};
 use crate::{prepared::PreparedScene, step_constants::LEAST_RATE};
 
 /// The way to what hits nothing.

@@ -5,9 +5,10 @@ use fearless_simd::prelude::*;
 use super::{
     Kernel,
     blocks::Batch,
-    lanes::{Lanes, Machine, Triple, vectorized},
+    lanes::{Lanes, Machine, vectorized},
     ray::MISS,
     surface::Surface,
+    triple::Triple,
 };
 use crate::{
     TraceError,

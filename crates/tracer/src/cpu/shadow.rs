@@ -8,10 +8,11 @@ use fearless_simd::prelude::*;
 use super::{
     Kernel,
     blocks::Batch,
-    lanes::{Lanes, Machine, Mask, Triple, vectorized},
+    lanes::{Lanes, Machine, Mask, vectorized},
     ray::{MISS, Rays},
     step::Kind,
     surface::Surface,
+    triple::Triple,
 };
 use crate::{
     TraceError,

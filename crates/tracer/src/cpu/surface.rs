@@ -6,8 +6,9 @@ use quatfarm_scene::{Palette, Trap};
 use super::{
     Kernel,
     formula::{Formula, with_formula},
-    lanes::{Float, Lanes, Machine, Mask, Triple, vectorized},
+    lanes::{Float, Lanes, Machine, Mask, vectorized},
     orbit::Footstep,
+    triple::Triple,
 };
 use crate::{TraceError, prepared::Coloring};
 

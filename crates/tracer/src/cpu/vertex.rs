@@ -3,9 +3,10 @@
 use fearless_simd::prelude::*;
 
 use super::{
-    lanes::{Lanes, Machine, Mask, Triple},
+    lanes::{Lanes, Machine, Mask},
     ray::MISS,
     surface::Surface,
+    triple::Triple,
 };
 use crate::{
     lighting::{FIRST_FACE, FLOOR, Lighting},
