@@ -15,6 +15,12 @@ const LIST_EVERY_MS = 60_000;
 let cards = new Map();
 let listed = { scope: '', news: '', at: -Infinity };
 
+/** @param {number} bytes */
+function sizeText(bytes) {
+  const power = Math.min(Math.max(Math.floor(Math.log10(bytes) / 3), 1), 3);
+  return `${Number((bytes / 1000 ** power).toPrecision(3))}\u00a0${' kMG'[power]}B`;
+}
+
 /** @param {Json} result @param {string} path */
 function card({ namespace, name, hash, stored, bytes, format, frames, size }, path) {
   const canvas = element('canvas', { width: 0 });
@@ -22,7 +28,7 @@ function card({ namespace, name, hash, stored, bytes, format, frames, size }, pa
   const facts = [
     frames && `${frames[0]} frame${frames[0] > 1 ? 's' : ''}`,
     size?.join(' × '),
-    `${(bytes / 1e6).toPrecision(bytes < 1e9 ? 3 : 5)}\u00a0MB`,
+    sizeText(bytes),
   ]
     .filter(Boolean)
     .join(' · ');

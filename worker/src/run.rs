@@ -14,7 +14,7 @@ use futures::{FutureExt, Stream, StreamExt, stream};
 use prometheus::Registry;
 use quatfarm_protocol::{JobId, TileRef, WorkerProfile};
 use quatfarm_queue::{ACK_WAIT, Delivery, Order, Queue, QueueError, Receipt, Report, process_id};
-use quatfarm_scene::Revision;
+use quatfarm_scene::{Frame, Revision};
 use tokio::{
     sync::{Semaphore, mpsc},
     task::JoinSet,
@@ -56,6 +56,8 @@ pub struct Worker {
     /// Each delivery's receipt, and the flag that cancels its tile.
     held: BTreeMap<Ticket, (Receipt, Arc<AtomicBool>)>,
     tickets: Ticket,
+    /// A frame keeps what it has worked out, such as its exposures, so its tiles share one copy.
+    last_frame: Option<Frame>,
 }
 
 impl Worker {
@@ -100,6 +102,7 @@ impl Worker {
             tasks: JoinSet::new(),
             held: BTreeMap::new(),
             tickets: 0,
+            last_frame: None,
         })
     }
 
@@ -195,15 +198,19 @@ impl Worker {
                 });
             }
             Action::Start(ticket, job, tile, carried) => {
+                let (reel_rows, last) = (tile.reel_rows(), self.last_frame.take());
+                let frame = last
+                    .filter(|last| *last == tile.frame)
+                    .unwrap_or(tile.frame);
                 let task = TileTask {
                     context,
                     ticket,
                     tile: TileRef {
                         job,
-                        rows: tile.reel_rows(),
+                        rows: reel_rows,
                     },
                     rows: tile.rows,
-                    frame: tile.frame,
+                    frame: self.last_frame.insert(frame).clone(),
                     cancel: self.held[&ticket].1.clone(),
                     carried,
                 };
