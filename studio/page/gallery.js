@@ -25,11 +25,7 @@ function sizeText(bytes) {
 function card({ namespace, name, hash, stored, bytes, format, frames, size }, path) {
   const canvas = element('canvas', { width: 0 });
   thumbnail(canvas, () => specAt(path));
-  const facts = [
-    frames && `${frames[0]} frame${frames[0] > 1 ? 's' : ''}`,
-    size?.join(' × '),
-    sizeText(bytes),
-  ]
+  const facts = [frames && `${frames[0]} frame${frames[0] > 1 ? 's' : ''}`, size?.join(' × '), sizeText(bytes)]
     .filter(Boolean)
     .join(' · ');
   const date = new Date(1000 * stored).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
