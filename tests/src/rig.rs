@@ -126,6 +126,16 @@ impl Rig {
         })
     }
 
+    /// The stream as clients see it. After most servers have lost their data, a follower's copy can differ for good.
+    fn as_led(&self, stream: &str) -> Option<Value> {
+        let mut copies = (self.all_nats().enumerate())
+            .filter_map(|(index, server)| Some((index, server.stream(stream)?)));
+        let is_led = |(index, copy): &(usize, Value)| {
+            self.peers.is_empty() || copy["cluster"]["leader"] == format!("nats{index}")
+        };
+        Some(copies.find(is_led)?.1)
+    }
+
     fn nats_urls(&self) -> String {
         self.all_nats().map(Nats::url).collect::<Vec<_>>().join(",")
     }
@@ -356,9 +366,11 @@ impl Rig {
     #[track_caller]
     pub fn assert_nothing_left(&self) {
         until("NATS and the store to be tidy", || {
-            let in_nats = ["messages", "consumers"].map(|what| {
-                self.all_nats()
-                    .map(|server| server.holds(what))
+            let in_nats = ["messages", "consumer_count"].map(|what| {
+                let count = |stream| self.as_led(stream)?["state"][what].as_u64();
+                ["QUATFARM_TILES", "QUATFARM_RESULTS"]
+                    .map(count)
+                    .into_iter()
                     .sum::<Option<u64>>()
             });
             let mut strays = self.s3.all_keys();

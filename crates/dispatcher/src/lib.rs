@@ -5,6 +5,7 @@ mod embedded;
 mod janitor;
 mod metrics;
 mod run;
+mod watchdog;
 
 use std::collections::BTreeMap;
 

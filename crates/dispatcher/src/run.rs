@@ -12,7 +12,7 @@ use quatfarm_queue::{DispatchLock, Queue, QueueError, Report};
 use quatfarm_scheduler::{Decisions, Farm, Wait};
 use tokio::{sync::watch, time::sleep};
 
-use crate::{Snapshot, Wanted, janitor, metrics::Metrics};
+use crate::{Snapshot, Wanted, janitor, metrics::Metrics, watchdog::Watchdog};
 
 /// Reports that come within this time are decided on together.
 const SHORTEST_ROUND: Duration = Duration::from_millis(2);
@@ -47,6 +47,7 @@ pub struct Dispatcher {
     halt: Option<(Option<Wait>, Instant)>,
     /// Another dispatcher had the lock when this one last asked.
     is_second: bool,
+    watchdog: Watchdog,
 }
 
 impl Dispatcher {
@@ -70,6 +71,7 @@ impl Dispatcher {
             highest_epoch: 0,
             halt: Some((None, Instant::now())),
             is_second: false,
+            watchdog: Watchdog::default(),
         };
         Ok((dispatcher, snapshots))
     }
@@ -102,7 +104,8 @@ impl Dispatcher {
             let halt = match outcome {
                 Ok(()) if !self.is_second => continue,
                 Ok(()) => Wait::OtherDispatcher,
-                Err(error) => Wait::Nats(error.to_string()),
+                // A call that was under way when the server went only times out.
+                Err(error) => Wait::Nats(queue.failure().unwrap_or(error).to_string()),
             };
             let (before, mut since) = self.halt.take().unwrap_or((None, Instant::now()));
             if before.as_ref() != Some(&halt) {
@@ -116,6 +119,7 @@ impl Dispatcher {
             self.halt = Some((Some(halt), since));
             self.take_wanted();
             self.share();
+            self.delete_stuck_streams().await;
             if must_defer {
                 queue.connected().await;
             }
@@ -180,6 +184,11 @@ impl Dispatcher {
                 tracing::info!("dispatching");
             }
             if Instant::now() >= sweep_due {
+                self.delete_stuck_streams().await;
+                if self.watchdog.has_doubts() || streams_checked.elapsed() >= CHECK_STREAMS_EVERY {
+                    self.queue.ensure_streams().await?;
+                    streams_checked = Instant::now();
+                }
                 // It is only tidying, and needs more of a cluster's servers than dispatching does.
                 let sweep = janitor::sweep(&self.queue, &self.farm, || self.epoch().is_some());
                 if let Ok(Err(error)) = tokio::time::timeout(LONGEST_SWEEP, sweep).await {
@@ -189,10 +198,6 @@ impl Dispatcher {
             }
             if let Some(outage) = self.queue.failure() {
                 return Err(outage);
-            }
-            if streams_checked.elapsed() >= CHECK_STREAMS_EVERY {
-                self.queue.ensure_streams().await?;
-                streams_checked = Instant::now();
             }
 
             sleep(rest).await;
@@ -205,6 +210,21 @@ impl Dispatcher {
                 Some(report) = reports.next() => self.hear(report),
                 _ = self.wanted.changed() => self.wanted.mark_changed(),
                 () = sleep(round) => {}
+            }
+        }
+    }
+
+    async fn delete_stuck_streams(&mut self) {
+        if self.queue.outage().is_some() {
+            return self.watchdog.forget();
+        }
+        let (snapshot, open) = (self.snapshot.borrow().clone(), self.farm.open_jobs());
+        if self.watchdog.is_alarmed(&snapshot, &open, Instant::now()) {
+            match self.queue.unless_stalled(self.queue.delete_streams()).await {
+                Ok(()) => tracing::warn!(
+                    "NATS has held up a render for long, so its streams are made anew"
+                ),
+                Err(error) => tracing::debug!("{error}"),
             }
         }
     }

@@ -100,6 +100,23 @@ impl Queue {
         Ok(())
     }
 
+    /// Unless they are an installer's own.
+    pub async fn delete_streams(&self) -> Result<(), QueueError> {
+        let jetstream = self.live_link()?.jetstream;
+        let delete = async |name| {
+            let stream = jetstream.get_stream(name).await.doing("find a stream")?;
+            if stream.cached_info().config.description.as_deref() == Some(OURS) {
+                jetstream
+                    .delete_stream(name)
+                    .await
+                    .doing("delete a stream")?;
+            }
+            Ok(())
+        };
+        let (tiles, results) = futures::join!(delete(TILE_STREAM), delete(RESULT_STREAM));
+        tiles.and(results)
+    }
+
     /// Leaves the job with an empty queue.
     pub async fn open_queue(&self, job: JobId) -> Result<(), QueueError> {
         let stream = self.purge(TILE_STREAM, subjects::tiles(job)).await?;

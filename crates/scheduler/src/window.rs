@@ -25,8 +25,8 @@ const MOST_HOLDERS: usize = 2;
 struct Flight {
     published: Instant,
     copies: u32,
-    /// When a worker was last known to hold it.
-    held: Instant,
+    /// When it was last known to be with a worker, or else first known to have left the queue.
+    seen: Option<Instant>,
     /// The workers that hold it now, the earliest first.
     holders: Vec<String>,
 }
@@ -56,13 +56,16 @@ impl Window {
 
     pub fn hear_queue(&mut self, waiting: u64, now: Instant) {
         self.dry_since = (waiting == 0).then(|| self.dry_since.unwrap_or(now));
+        for flight in self.out.values_mut().filter(|_| waiting == 0) {
+            flight.seen.get_or_insert(now);
+        }
     }
 
     /// Counts a tile as out that an earlier dispatcher published.
     pub fn adopt(&mut self, rows: Rows, now: Instant) {
         self.out.entry(rows).or_insert(Flight {
             published: now,
-            held: now,
+            seen: None,
             copies: 0,
             holders: Vec::new(),
         });
@@ -79,7 +82,7 @@ impl Window {
             let holders = held.get(rows).map_or(&[][..], Vec::as_slice);
             flight.holders.retain(|id| holders.contains(&id));
             for id in holders {
-                flight.held = now;
+                flight.seen = Some(now);
                 if !flight.holders.contains(id) {
                     flight.holders.push((*id).clone());
                 }
@@ -140,7 +143,7 @@ impl Window {
             return Vec::new();
         };
         let waited = |flight: &Flight| now - dry_since.max(flight.published);
-        let is_lost = |flight: &Flight| waited(flight).min(now - flight.held) >= LONGEST_UNHELD;
+        let is_lost = |flight: &Flight| flight.seen.is_some_and(|at| now - at >= LONGEST_UNHELD);
         let patience = helpers.tile_time.mul_f64(LATENESS) + TRANSIT;
         let is_late = |flight: &Flight| {
             flight.holders.len() < MOST_HOLDERS
@@ -152,9 +155,34 @@ impl Window {
         late.sort_by_key(|(_, flight)| (flight.copies, flight.published));
         copies.extend(late.into_iter().take(helpers.count));
         for (_, flight) in &mut copies {
-            (flight.copies, flight.published) = (flight.copies + 1, now);
+            (flight.copies, flight.published, flight.seen) = (flight.copies + 1, now, None);
             self.dry_since = None;
         }
         copies.into_iter().map(|(rows, _)| *rows).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_lost_tiles_come_back_together_though_late_ones_keep_the_queue_in_use() {
+        let (mut window, start) = (Window::default(), Instant::now());
+        (0..150).for_each(|row| window.adopt(Rows::new(row, row + 1), start));
+        let helpers = Helpers {
+            count: 1,
+            tile_time: Duration::from_millis(20),
+        };
+        let copies = (0..=40).map(|tenths| {
+            let now = start + tenths * Duration::from_millis(100);
+            window.hear_queue(0, now);
+            let copies = window.take_over(&helpers, now);
+            copies.iter().for_each(|rows| window.forget(*rows));
+            copies.len()
+        });
+        let copies = Vec::from_iter(copies);
+        assert!(copies[..40].iter().all(|count| *count <= 1), "{copies:?}");
+        assert_eq!(copies.iter().sum::<usize>(), 150);
     }
 }
