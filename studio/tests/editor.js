@@ -41,7 +41,16 @@ const textHas = (page, pattern) =>
   page
     .waitForFunction((source) => new RegExp(source, 's').test(document.querySelector('#text').value), pattern.source)
     .catch(async () => assert.match(await page.inputValue('#text'), new RegExp(pattern, 's')));
-const values = (page) => page.evaluate(async () => (await import('./document.js')).state.values);
+/** The page's own, once they have caught up with its document. They come apart from the picture. */
+const values = (page) =>
+  page.evaluate(async () => {
+    const [{ call }, { state, view }] = await Promise.all([import('./api.js'), import('./document.js')]);
+    for (let tries = 0; tries < 1000; tries++) {
+      const { values = state.values } = await call('check', view());
+      if (JSON.stringify(values) === JSON.stringify(state.values)) return state.values;
+    }
+    throw new Error('the values stay stale');
+  });
 const pixels = (page) => page.evaluate(() => document.querySelector('#picture').toDataURL());
 const field = (page, path) => page.locator(`[data-field="spec.${path}"]`);
 
@@ -176,6 +185,7 @@ inEditor('a refused value shows its message by its control, as text, and the pic
   await field(page, 'fractal.iterations').locator('.problem:has-text("at most 1000")').waitFor();
   assert.ok(before === (await pixels(page)));
   await andRefined(page, () => type(page, 'fractal.iterations', '4'));
+  assert.equal((await values(page)).fractal.iterations, 4);
   assert.equal(await page.locator('#fields .problem:visible').count(), 0);
 
   await type(page, 'material.ambient', '0.4');
@@ -220,7 +230,9 @@ inEditor(
     await page.click('[data-shows=source]');
     await page.fill('#text', 'spec: [');
     await page.waitForSelector('#text-problem:visible');
-    await andRefined(page, () => page.fill('#text', MANIFEST.replace('-0.162', '-0.7').replace('# Mine.', '')));
+    await page.fill('#text', MANIFEST.replace('-0.162', '-0.7').replace('# Mine.', ''));
+    await page.waitForSelector('#text-problem', { state: 'hidden' });
+    await refined(page);
     assert.equal((await values(page)).fractal.c[0], -0.7);
 
     await page.reload();
