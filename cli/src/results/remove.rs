@@ -171,15 +171,22 @@ async fn remove(results: &Results, doomed: &[StoredResult], is_agreed: bool) -> 
 
 /// Each is of one namespace.
 fn calls(doomed: &[StoredResult]) -> Vec<Vec<ResultId>> {
-    let (mut sorted, mut files) = (Vec::from_iter(doomed), 0);
+    let mut sorted = Vec::from_iter(doomed);
     sorted.sort_by_key(|result| &result.id.namespace);
-    let calls = sorted.chunk_by(|last, next| {
-        files += last.frames.map_or(1, |(count, _)| count);
-        let goes_on = files < FILES_IN_A_CALL && last.id.namespace == next.id.namespace;
-        files *= u32::from(goes_on);
-        goes_on
-    });
-    Vec::from_iter(calls.map(|call| call.iter().map(|result| result.id.clone()).collect()))
+    let (mut calls, mut files) = (Vec::<Vec<ResultId>>::new(), 0);
+    for StoredResult { id, frames, .. } in sorted {
+        match calls.last_mut() {
+            Some(call) if files < FILES_IN_A_CALL && call[0].namespace == id.namespace => {
+                call.push(id.clone());
+            }
+            _ => {
+                calls.push(vec![id.clone()]);
+                files = 0;
+            }
+        }
+        files += frames.map_or(1, |(count, _)| count);
+    }
+    calls
 }
 
 #[cfg(test)]

@@ -218,8 +218,11 @@ impl Dispatcher {
         if self.queue.outage().is_some() {
             return self.watchdog.forget();
         }
-        let (snapshot, open) = (self.snapshot.borrow().clone(), self.farm.open_jobs());
-        if self.watchdog.is_alarmed(&snapshot, &open, Instant::now()) {
+        let (open, now) = (self.farm.open_jobs(), Instant::now());
+        if self
+            .watchdog
+            .is_alarmed(&self.snapshot.borrow(), &open, now)
+        {
             match self.queue.unless_stalled(self.queue.delete_streams()).await {
                 Ok(()) => tracing::warn!(
                     "NATS has held up a render for long, so its streams are made anew"

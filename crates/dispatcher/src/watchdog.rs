@@ -50,8 +50,8 @@ impl Watchdog {
         let is_idle = snapshot.workers.iter().all(|worker| worker.idle);
         let mut is_alarmed = false;
         for (job, status) in &snapshot.jobs {
-            let is_held_up = match snapshot.halt.as_ref().or(status.wait.as_ref()) {
-                Some(Wait::Nats(_)) => status.outcome.is_none(),
+            let is_held_up = match snapshot.job_status(*job).and_then(|status| status.wait) {
+                Some(Wait::Nats(_)) => true,
                 Some(Wait::Turn) => is_idle && open.contains(job),
                 _ => false,
             };

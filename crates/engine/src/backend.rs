@@ -97,7 +97,11 @@ impl Tracer {
         let adapters = gpu::find(&options.gpus, options.allow_software_gpu && is_asked_for)?;
         let (mut crew, mut count) = (Crew::default(), adapters.len());
         let waits = !(cpu_helps && options.cost.is_some());
-        let delay = HEAD_START * u32::from(!waits && options.is_quick());
+        let delay = if !waits && options.is_quick() {
+            HEAD_START
+        } else {
+            Duration::ZERO
+        };
         let start =
             |adapter| crew.add_gpu(delay, move |goes_on| open_checked(&adapter, level, goes_on));
         let outcomes: Vec<_> = adapters.into_iter().map(start).collect();

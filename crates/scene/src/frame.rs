@@ -190,6 +190,11 @@ impl Frame {
         exposures.chain(self.blend().is_none().then_some(self))
     }
 
+    /// The first of [`Frame::sharp_frames`]. All of them take as many samples.
+    pub fn first_sharp(&self) -> &Frame {
+        (self.exposures().first()).map_or(self, |exposure| &exposure.frame)
+    }
+
     pub fn moment(&self) -> Moment {
         self.0.moment
     }

@@ -58,8 +58,7 @@ pub fn trace(
     let exposures = Vec::from_iter(
         (frame.exposures().iter()).map(|exposure| (exposure, PreparedScene::new(&exposure.frame))),
     );
-    let sharp = frame.sharp_frames().next().unwrap_or(frame);
-    let pixels = (PATCH_RAYS / sharp.sight_rays()).max(LEAST_PATCH_PIXELS);
+    let pixels = (PATCH_RAYS / frame.first_sharp().sight_rays()).max(LEAST_PATCH_PIXELS);
     let width = (pixels / rows.len().clamp(1, PATCH_HEIGHT)).next_multiple_of(kernel::COARSEST);
     let paint = |sharp: &Frame, scene, patch: &mut Patch, exposed: Option<&mut Exposed>| {
         with_simd!(level, simd => match sharp.precision() {

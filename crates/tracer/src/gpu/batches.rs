@@ -83,8 +83,7 @@ impl<'a> Batches<'a> {
         pieces: &[(&Frame, Rows)],
         is_wanted: &dyn Fn() -> bool,
     ) -> Result<Vec<Traced>, TraceError> {
-        let (gpu, first) = (self.session.gpu, pieces[0].0);
-        let kind = Kind::of(first.sharp_frames().next().unwrap_or(first));
+        let (gpu, kind) = (self.session.gpu, Kind::of(pieces[0].0.first_sharp()));
         if self.kind.replace(kind) != Some(kind) {
             (self.paces, self.blocks) = first_paces(gpu);
         }
