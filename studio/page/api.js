@@ -1,20 +1,29 @@
 // Calls to the studio's own server.
 
-import { ask } from './dom.js';
+import { ask, pause } from './dom.js';
 
 /** Plain data from a manifest or its schema. @typedef {any} Json */
 
 class NeedsConsent extends Error {}
 
+/** Chromium drops the calls that wait for a connection, even to loopback, whenever a VPN or a container changes the network. */
+const RETRY_AFTER_MS = [20, 100, 200, 400];
+
+/** @param {string} url @param {RequestInit} options */
+async function reach(url, options) {
+  for (const wait of RETRY_AFTER_MS) {
+    const response = await fetch(url, options).catch(() => options.signal?.throwIfAborted());
+    if (response) return response;
+    await pause(wait);
+  }
+  throw new Error('The studio has stopped. Start it again, and your work will be there.');
+}
+
 /** @param {string} path @param {string} method @param {Json} body @param {AbortSignal} [signal] */
 async function send(path, method, body, signal) {
   const isRaw = body instanceof Blob || body === undefined;
   const headers = { 'content-type': 'application/json' };
-  const response = await fetch(`api/${path}`, { method, signal, headers, body: isRaw ? body : JSON.stringify(body) }).catch(
-    (error) => {
-      throw signal?.aborted ? error : new Error('The studio has stopped. Start it again, and your work will be there.');
-    },
-  );
+  const response = await reach(`api/${path}`, { method, signal, headers, body: isRaw ? body : JSON.stringify(body) });
   if (!response.ok) throw new (response.status === 409 ? NeedsConsent : Error)(await response.text());
   return response;
 }

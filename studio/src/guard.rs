@@ -20,8 +20,9 @@ use quatfarm_scene::short_digest;
 
 use crate::page;
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:; \
-    base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+/// The hash is that of the script in `index.html`.
+const POLICY: &str = "default-src 'none'; script-src 'self' 'sha256-ap7/ndjgZEGbCZmYEzfkp9NC6vqpYfVHV7zjdewv2lk='; \
+    style-src 'self'; connect-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 pub struct Guard {
     port: u16,

@@ -248,6 +248,27 @@ inEditor(
   },
 );
 
+inEditor(
+  'the page outlasts requests that the browser drops, and says so when the studio has stopped',
+  async ({ page, studio }) => {
+    const before = await pixels(page);
+    for (const lost of ['studio.css', 'main.js', 'viewport.js', 'api/start', 'api/picture']) {
+      await page.route(`**/${lost}`, (route) => route.abort(), { times: 1 });
+      const requests = [
+        page.waitForEvent('requestfailed', (request) => request.url().endsWith(lost)),
+        page.waitForResponse((response) => response.url().endsWith(lost)),
+      ];
+      await page.reload({ waitUntil: 'commit' });
+      await Promise.all(requests);
+      await refined(page);
+      assert.ok(before === (await pixels(page)), lost);
+    }
+    await studio.server.kill();
+    await page.keyboard.press('h');
+    await page.waitForSelector('#notice:has-text("The studio has stopped")');
+  },
+);
+
 inEditor('a picture opens as its manifest, and is saved only where the user says', async ({ page, folder, file }) => {
   execFileSync(binary, ['render', file, '--set', 'camera.fov=33', '-o', join(folder, 'b.exr')], { stdio: 'ignore' });
   await page.setInputFiles('#chosen-file', join(folder, 'b.exr'));

@@ -28,6 +28,12 @@ export async function serve(folder, flags) {
   return { address, kill: () => child.kill('SIGKILL') && once(child, 'exit') };
 }
 
+/** Pods change the network as they come and go. A user's Chromium then loads the address again by itself, and a headless one does not. */
+const visit = (page, address) =>
+  page
+    .goto(address, { waitUntil: 'commit' })
+    .catch((error) => (error.message.includes('ERR_NETWORK_CHANGED') ? visit(page, address) : Promise.reject(error)));
+
 /** Runs `use` in a folder of its own, and fails on any error in the page or any request that leaves the studio. */
 export async function withStudio(browser, { flags = [], prepare = () => {}, size = [1280, 720] }, use) {
   const folder = mkdtempSync(join(tmpdir(), 'quatfarm-studio-'));
@@ -39,7 +45,7 @@ export async function withStudio(browser, { flags = [], prepare = () => {}, size
   page.on('pageerror', (error) => faults.push(error.stack));
   page.on('request', (request) => /^(http:\/\/127\.0\.0\.1:|data:)/.test(request.url()) || faults.push(request.url()));
   try {
-    await page.goto(studio.server.address);
+    await visit(page, studio.server.address);
     await use(studio);
     assert.deepEqual(faults, []);
   } finally {
