@@ -1,10 +1,13 @@
 //! Nodes are lost: one of three NATS servers, or the leading operator's.
 
+use futures::TryStreamExt;
 use quatfarm_tests::{
     proxy::Proxy,
     rig::{Render, Rig},
-    wait::pause,
+    runtime,
+    wait::{pause, until},
 };
+use serde_json::{Value, json};
 
 #[test]
 fn a_nats_cluster_has_replicated_streams_and_loses_few_tiles_with_its_leader() {
@@ -55,6 +58,32 @@ fn two_of_three_nats_servers_can_lose_their_data_together() {
         rig.assert_comes_whole(&render);
     }
     rig.assert_nothing_left();
+}
+
+/// Two wiped servers bring this about only by chance. A paused consumer does every time.
+#[test]
+fn streams_are_made_anew_when_a_consumer_delivers_nothing_and_reports_no_error() {
+    let rig = Rig::with_nats_cluster("nats-server-newest");
+    let (operator, _stitcher) = (rig.operator(""), rig.stitcher());
+    let render = Render::new("a", 41, 20);
+    rig.apply(&render);
+    let pause_the_consumer = async || {
+        let nats = async_nats::jetstream::new(async_nats::connect(rig.nats.url()).await?);
+        let mut consumers = nats.get_stream("QUATFARM_TILES").await?.consumer_names();
+        let name = consumers.try_next().await?.unwrap_or("none-yet".into());
+        let subject = format!("CONSUMER.PAUSE.QUATFARM_TILES.{name}");
+        let order = json!({"pause_until": "2200-01-01T00:00:00Z"});
+        let answer: Value = nats.request(subject, &order).await?;
+        anyhow::ensure!(answer["paused"] == true, "{answer}");
+        Ok(())
+    };
+    until("a paused consumer", || {
+        runtime().block_on(pause_the_consumer())
+    });
+
+    let _worker = rig.paced_worker("");
+    operator.wait_for_log("its streams are made anew");
+    rig.assert_comes_whole(&render);
 }
 
 #[test]
@@ -119,7 +148,7 @@ fn farms_that_share_a_store_keep_to_their_own_segments() {
     let render = Render::new("a", 41, 200);
     rig.apply(&render);
     rig.wait_for_tiles(&render, 30);
-    rig.patch(&render, serde_json::json!({"suspend": true}));
+    rig.patch(&render, json!({"suspend": true}));
     rig.wait_for_reason(&render, "Suspended");
     pause(2.0);
     let segments = rig.s3.keys();
