@@ -69,9 +69,8 @@ async function andRefined(page, action) {
 inEditor('the finished preview has the pixels of a full render, which comes after its estimate', async ({ page, folder }) => {
   await page.click('#render');
   await page.waitForSelector('#estimate:has-text("This takes about")');
-  await page.click('#render-here');
+  await andRefined(page, () => page.click('#render-here'));
   await page.waitForSelector('.task:has-text("Wrote knot.png")');
-  await refined(page);
   const rendered = await page.evaluate(
     async (base64) => {
       const image = Object.assign(new Image(), { src: `data:image/png;base64,${base64}` });
@@ -135,6 +134,7 @@ inEditor('clicks aim, focus and dive, keys zoom and fit, and a light is dragged'
   await page.keyboard.press('l');
   const target = await pointIn(page, '#light-disc', [0.3, 0.7]);
   await andRefined(page, async () => drag(page, await pointIn(page, '#light-disc button', [0.5, 0.5]), target));
+  await values(page);
   const landed = await pointIn(page, '#light-disc button', [0.5, 0.5]);
   assert.ok(Math.hypot(landed[0] - target[0], landed[1] - target[1]) < 3);
 });
@@ -226,7 +226,7 @@ inEditor(
   'edits in either editor show at once, and neither a reload nor a crash loses any',
   async ({ page, folder, file, studio }) => {
     writeFileSync(file, MANIFEST.replace('-0.162', '-0.5'));
-    await textHas(page, /-0\.5/);
+    await textHas(page, /c: \[-0\.5,/);
     await page.click('[data-shows=source]');
     await page.fill('#text', 'spec: [');
     await page.waitForSelector('#text-problem:visible');
@@ -236,15 +236,15 @@ inEditor(
     assert.equal((await values(page)).fractal.c[0], -0.7);
 
     await page.reload();
-    await textHas(page, /-0\.7/);
+    await textHas(page, /c: \[-0\.7,/);
     await studio.server.kill();
     studio.server = await serve(folder, ['a.yaml']);
     await page.goto(studio.server.address);
-    await textHas(page, /-0\.7/);
+    await textHas(page, /c: \[-0\.7,/);
 
     await page.click('#save');
     await page.waitForSelector('#question:has-text("drops a comment")');
-    assert.match(readFileSync(file, 'utf8'), /Mine.*-0\.5/s);
+    assert.equal(readFileSync(file, 'utf8'), MANIFEST.replace('-0.162', '-0.5'));
   },
 );
 
