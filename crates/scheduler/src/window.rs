@@ -19,7 +19,7 @@ const LONGEST_UNHELD: Duration = Duration::from_secs(4);
 /// Tiles are published several at a time, which costs NATS and the dispatcher little more than one.
 const TOP_UPS_PER_DEPTH: usize = 8;
 const ENOUGH_AT_ONCE: usize = 32;
-/// A tile that is late on so many workers is slow by itself.
+/// A tile that is late on so many sound workers is slow by itself.
 const MOST_HOLDERS: usize = 2;
 
 struct Flight {
@@ -138,7 +138,13 @@ impl Window {
     }
 
     /// The lost tiles, and late ones for the helpers to take over, the longest out first.
-    pub fn take_over(&mut self, helpers: &Helpers, now: Instant) -> Vec<Rows> {
+    /// Any worker may pull a copy, so one that `is_straggler` does not count as holding it.
+    pub fn take_over(
+        &mut self,
+        helpers: &Helpers,
+        is_straggler: impl Fn(&str) -> bool,
+        now: Instant,
+    ) -> Vec<Rows> {
         let Some(dry_since) = self.dry_since else {
             return Vec::new();
         };
@@ -146,7 +152,7 @@ impl Window {
         let is_lost = |flight: &Flight| flight.seen.is_some_and(|at| now - at >= LONGEST_UNHELD);
         let patience = helpers.tile_time.mul_f64(LATENESS) + TRANSIT;
         let is_late = |flight: &Flight| {
-            flight.holders.len() < MOST_HOLDERS
+            flight.holders.iter().filter(|id| !is_straggler(id)).count() < MOST_HOLDERS
                 && waited(flight) >= patience.saturating_mul(1 << flight.copies.min(16))
         };
         let (mut copies, mut late): (Vec<_>, Vec<_>) = (self.out.iter_mut())
@@ -177,7 +183,7 @@ mod tests {
         let copies = (0..=40).map(|tenths| {
             let now = start + tenths * Duration::from_millis(100);
             window.hear_queue(0, now);
-            let copies = window.take_over(&helpers, now);
+            let copies = window.take_over(&helpers, |_| false, now);
             copies.iter().for_each(|rows| window.forget(*rows));
             copies.len()
         });

@@ -7,7 +7,7 @@ use std::{
 
 use quatfarm_scene::{Format, Rows};
 
-use super::{Decisions, Entry, Farm};
+use super::{Decisions, Entry, Farm, working::worth};
 use crate::window::Helpers;
 use quatfarm_protocol::{JobId, WorkerReport};
 
@@ -107,7 +107,12 @@ impl Farm {
             if heard.caught_up && now - heard.at < FRESH {
                 let helpers = idle
                     .unwrap_or_else(|| busy_helpers(&seated, entry, heard.done.len() / tile_rows));
-                let copies = open.window.take_over(&helpers, now);
+                let idle_speeds = seated
+                    .iter()
+                    .filter_map(|report| report.speed.filter(|_| report.idle));
+                let idle_speed = idle_speeds.fold(0.0, f64::max);
+                let is_straggler = |id: &str| worth(&self.workers.0[id].report, idle_speed) < 1.0;
+                let copies = open.window.take_over(&helpers, is_straggler, now);
                 decisions.copies += copies.len();
                 tiles.extend(copies);
             }

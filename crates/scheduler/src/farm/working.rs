@@ -246,7 +246,7 @@ struct Promised<'a> {
 
 /// What a second of this worker counts for. Were a CPU's worth a GPU's, one of two equal renders could
 /// be given the one and the other the other. Smaller gaps in speed may be only the scenes' own.
-fn worth(report: &WorkerReport, top_speed: f64) -> f64 {
+pub(super) fn worth(report: &WorkerReport, top_speed: f64) -> f64 {
     match report.speed.unwrap_or(0.0) / top_speed {
         share if share < 1.0 / SLOW_FACTOR => share,
         _ => 1.0,

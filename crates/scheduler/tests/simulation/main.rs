@@ -163,6 +163,21 @@ fn a_lost_or_straggling_tile_is_traced_again_though_no_worker_is_idle() {
 }
 
 #[test]
+fn a_quick_worker_takes_a_tile_whose_copy_went_to_another_straggler() {
+    let render = submission(0, "a", 1, Policy::default());
+    let id = render.job.id;
+    let mut model = Model::new([render]);
+    (0..2).for_each(|_| model.hire(false, 100_000));
+    // It is not known to be slow, so a copy is made for it.
+    model.workers[1].report.tile_seconds = None;
+    (0..100).for_each(|_| model.step());
+    assert_eq!(model.holders(id), 2);
+    model.hire(false, 1);
+    (0..40).for_each(|_| model.step());
+    assert_eq!(model.rows_done(id), 1);
+}
+
+#[test]
 fn a_straggler_loses_its_seat() {
     let capped = Policy {
         scheduling: Scheduling {

@@ -15,7 +15,7 @@ use quatfarm_scheduler::{Farm, Policy, Submission};
 pub const STEP: Duration = Duration::from_millis(50);
 
 pub struct Worker {
-    report: WorkerReport,
+    pub report: WorkerReport,
     steps_per_tile: u32,
     steps_left: u32,
 }
