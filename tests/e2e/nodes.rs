@@ -1,5 +1,6 @@
 //! Nodes are lost: one of three NATS servers, or the leading operator's.
 
+use anyhow::Context;
 use futures::TryStreamExt;
 use quatfarm_tests::{
     proxy::Proxy,
@@ -70,7 +71,7 @@ fn streams_are_made_anew_when_a_consumer_delivers_nothing_and_reports_no_error()
     let pause_the_consumer = async || {
         let nats = async_nats::jetstream::new(async_nats::connect(rig.nats.url()).await?);
         let mut consumers = nats.get_stream("QUATFARM_TILES").await?.consumer_names();
-        let name = consumers.try_next().await?.unwrap_or("none-yet".into());
+        let name = consumers.try_next().await?.context("no consumer yet")?;
         let subject = format!("CONSUMER.PAUSE.QUATFARM_TILES.{name}");
         let order = json!({"pause_until": "2200-01-01T00:00:00Z"});
         let answer: Value = nats.request(subject, &order).await?;
